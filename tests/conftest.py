@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def skip_unless(present, reason):
+    """Skip for a user who lacks something optional. CI must have everything."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data sets and frozen cases."""
+    folder = Path(os.environ.get("FOLKWALK_SHARED", Path(__file__).parents[2] / "shared"))
+    skip_unless(folder.is_dir(), "set FOLKWALK_SHARED to the folder of public data")
+    return folder
