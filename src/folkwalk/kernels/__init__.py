@@ -1,0 +1,1 @@
+"""Compiled loops: arrays in, arrays out. They do no bounds checks; their callers do."""

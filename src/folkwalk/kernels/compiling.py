@@ -1,0 +1,84 @@
+"""How kernels are compiled: lazily, serial, free of the GIL, and cached on disk if possible."""
+
+import contextlib
+import logging
+import sys
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = NDArray[Any]
+
+_PACKAGE = __name__.rpartition(".")[0]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop that Python calls. Pass its inputs through `frozen`."""
+    return _cached(function, nogil=True)
+
+
+def quick_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, since winning it back can take longer than the work."""
+    return _cached(function, nogil=False)
+
+
+def helper(function: Function) -> Function:
+    """Compile a piece that only kernels call. It must not allocate arrays."""
+    # Without the runtime, passing an array costs no atomic reference counting.
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(function, error_model="numpy", **options))
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view. Mapped files are read-only, and each kind would compile separately."""
+    if not array.flags.writeable:
+        return array
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _cached(function: Function, nogil: bool) -> Function:
+    # numba notices edits to a kernel's own file only, so name the cache after its helpers' too.
+    function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
+    compiled = numba.njit(function, nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)
+    with contextlib.suppress(RuntimeError):  # no folder is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+@cache
+def _imports_digest(module: str) -> int:
+    """A checksum of the kernel files that a module imports from, directly or not."""
+    origins = {getattr(value, "__module__", None) for value in vars(sys.modules[module]).values()}
+    digest = 0
+    for name in sorted(o for o in origins if o and o.startswith(_PACKAGE) and o != module):
+        source = Path(str(sys.modules[name].__file__)).read_bytes()
+        digest = zlib.crc32(source, digest ^ _imports_digest(name))
+    return digest
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause of a first run, once."""
+
+    announced = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.announced and compiling.data["dispatcher"].__module__.startswith(_PACKAGE):
+            self.announced = True
+            logging.getLogger("folkwalk").warning(
+                "Compiling folkwalk's kernels for this machine. Later runs skip this."
+            )
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,1 @@
+"""What long work needs from the process: threads and a progress bar."""
