@@ -1,7 +1,7 @@
 """A dataset as integers: all that the graph and the models ever see of it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,3 +51,34 @@ class Rows:
     friendships: Friendships
     item_time: Times | None  # the stated date, or else the item's first event
     item_available: NDArray[np.bool_]
+
+
+Table = TypeVar("Table", Saves, Taggings, Friendships)
+
+
+def select(table: Table, kept: NDArray[np.bool_]) -> Table:
+    """The rows marked in `kept`, still in order."""
+    if kept.all():
+        return table
+    columns: list[Any] = [None if column is None else column[kept] for column in table]
+    if not isinstance(table, Friendships):
+        columns[-1] = if_dated(columns[-1])
+    return table._make(columns)
+
+
+def if_dated(time: Times | None) -> Times | None:
+    """The times, or None if not one of them is a date."""
+    return time if time is not None and time.max(initial=UNDATED) > UNDATED else None
+
+
+def stack(first: Table, second: Table) -> Table:
+    """The rows of one table, then those of another: no longer sorted or distinct."""
+    columns: list[Any] = []
+    for pair in zip(first, second, strict=True):
+        parts = [
+            np.full(len(table.user), UNDATED) if column is None else column
+            for table, column in zip((first, second), pair, strict=True)
+            if pair[0] is not None or pair[1] is not None
+        ]
+        columns.append(np.concatenate(parts) if parts else None)
+    return first._make(columns)

@@ -1,0 +1,202 @@
+"""The checked, immutable data that every model is fitted on."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from folkwalk.data import editing
+from folkwalk.data.building import build
+from folkwalk.data.contents import Contents, compacted
+from folkwalk.data.ids import shown
+from folkwalk.data.pruning import survivors
+from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
+from folkwalk.data.state import from_state, to_state
+from folkwalk.data.vocabulary import Vocabulary, as_positions
+from folkwalk.errors import FolkwalkError
+
+
+class Dataset:
+    """Saves, tags, friends and items, cleaned and numbered.
+
+    Each table is a polars, pandas or Arrow frame, a dict of columns or a list of dicts.
+
+    Args:
+        saves: `user_id`, `item_id`, and optionally `weight` and `timestamp`. A missing weight is 1
+            and repeated pairs add up. Weight 0 means seen, but not interested.
+        tags: `item_id`, `tag`, and optionally `user_id` and `timestamp`. A tag with no user
+            describes the item; a user with no tag has just saved it.
+        friends: `user_id` lists `friend_id`.
+        items: `item_id`, and optionally `title`, `url`, `timestamp` and `available`.
+        directed: Whether friendships run one way only, as follows do.
+        stem: A Snowball language, such as "english", to make "running" and "runs" one tag.
+
+    >>> Dataset(saves={"user_id": ["ada", "ada", "bo"], "item_id": [1, 2, 1]})
+    <Dataset: 2 users, 2 items, 3 saves>
+    """
+
+    __slots__ = ("_contents", "_notes")
+
+    def __init__(
+        self,
+        saves: Any = None,
+        tags: Any = None,
+        friends: Any = None,
+        items: Any = None,
+        *,
+        directed: bool = False,
+        stem: str | None = None,
+    ) -> None:
+        self._contents = build(saves, tags, friends, items, directed=directed, stem=stem)
+        self._notes: tuple[str, ...] = ()
+
+    @classmethod
+    def _of(cls, contents: Contents, notes: tuple[str, ...]) -> "Dataset":
+        data = cls.__new__(cls)
+        data._contents, data._notes = contents, notes
+        return data
+
+    def __repr__(self) -> str:
+        rows = self.rows
+        user, friend = rows.friendships
+        links = len(user) if self.directed else int(np.count_nonzero(user <= friend))
+        counts = {
+            "user": rows.user_count,
+            "item": rows.item_count,
+            "tag": rows.tag_count,
+            "save": len(rows.saves.user),
+            "tagging": len(rows.taggings.user),
+            "follow" if self.directed else "friendship": links,
+        }
+        parts = [f"{n:,} {noun}{'s' if n > 1 else ''}" for noun, n in counts.items() if n]
+        return f"<Dataset: {', '.join(parts) or 'empty'}>"
+
+    @property
+    def rows(self) -> Rows:
+        """The tables as integer codes."""
+        return self._contents.rows
+
+    @property
+    def user_ids(self) -> Vocabulary:
+        return self._contents.user_ids
+
+    @property
+    def item_ids(self) -> Vocabulary:
+        return self._contents.item_ids
+
+    @property
+    def tag_names(self) -> Vocabulary:
+        return self._contents.tag_names
+
+    @property
+    def directed(self) -> bool:
+        return self._contents.directed
+
+    @property
+    def stem(self) -> str | None:
+        return self._contents.tag_names.stem
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How the files that this came from were understood."""
+        return self._notes
+
+    @property
+    def saves(self) -> pl.DataFrame:
+        """One row for each pair, with its total weight and, where known, its earliest time."""
+        user, item, weight, time = self.rows.saves
+        users, items = self.user_ids.take(user), self.item_ids.take(item)
+        return pl.DataFrame({"user_id": users, "item_id": items, "weight": weight, **_dates(time)})
+
+    @property
+    def tags(self) -> pl.DataFrame:
+        """One row for each user, item and tag, in the tag's commonest spelling."""
+        user, item, tag, time = self.rows.taggings
+        users = self.user_ids.series.gather(pl.Series(user).replace(NOBODY, None))
+        items, tags = self.item_ids.take(item), self.tag_names.take(tag)
+        return pl.DataFrame({"user_id": users, "item_id": items, "tag": tags, **_dates(time)})
+
+    @property
+    def friends(self) -> pl.DataFrame:
+        """Who lists whom. Mutual friends appear in both directions."""
+        user, friend = map(self.user_ids.take, self.rows.friendships)
+        return pl.DataFrame({"user_id": user, "friend_id": friend})
+
+    @property
+    def items(self) -> pl.DataFrame:
+        """What the items table stated. `item_ids.series` has every item."""
+        stated = self._contents.catalog.frame()
+        fields = stated.drop("item").rename({"time": "timestamp"}).cast({"timestamp": _UTC})
+        ids = self.item_ids.take(stated["item"].to_numpy()).alias("item_id")
+        return pl.DataFrame([ids, *(field for field in fields if field.is_not_null().any())])
+
+    def details(self, item_codes: ArrayLike) -> dict[str, pl.Series]:
+        """The "title" and "url" of these items, each only if some item of the dataset has one."""
+        positions = as_positions(item_codes)
+        return {name: texts.take(positions) for name, texts in self._contents.catalog.texts.items()}
+
+    def with_notes(self, notes: Iterable[str]) -> "Dataset":
+        return self._of(self._contents, tuple(notes))
+
+    def with_rows(self, rows: Rows, *, compact: bool = False) -> "Dataset":
+        """Other rows under the same codes, such as one side of a split.
+
+        `compact` then drops the ids that neither a row nor the items table mentions.
+        """
+        contents = editing.with_rows(self._contents, rows)
+        return self._of(compacted(contents) if compact else contents, self._notes)
+
+    def prune(self, *, min_items: int = 0, min_users: int = 0) -> "Dataset":
+        """Drop users with too few items and items with too few users, until none is left to drop.
+
+        A user holds what they saved or tagged, unless they gave it weight 0.
+        """
+        for name, minimum in (("min_items", min_items), ("min_users", min_users)):
+            if not isinstance(minimum, Integral) or minimum < 0:
+                raise FolkwalkError(f"{name} is {shown(minimum)}; give a whole number, 0 or more.")
+        return self._among(*survivors(self.rows, min_items, min_users))
+
+    def edited(self, add: "Dataset | None" = None, remove: "Dataset | None" = None) -> "Dataset":
+        """A dataset with the rows of `remove` taken out, and then those of `add` put in.
+
+        Removing a save also removes that user's tags on the item, and removing a row of `items`
+        removes the item everywhere. Added weights add up, and an added row of `items` overwrites
+        only the fields that it states. This dataset's `directed` and `stem` apply to both.
+        """
+        changes = []
+        for name, change in (("add", add), ("remove", remove)):
+            if change is not None and not isinstance(change, Dataset):
+                kind = type(change).__name__
+                raise FolkwalkError(f"{name} is a {kind}; wrap it, as in Dataset(saves=...).")
+            changes.append(None if change is None else change._contents)
+        return self._of(editing.edited(self._contents, changes[0], changes[1]), ())
+
+    def without(self, users: Any = (), items: Any = ()) -> "Dataset":
+        """A dataset with no trace of these users and items. Unknown ids have none already."""
+        masks = []
+        for vocabulary, ids in ((self.user_ids, users), (self.item_ids, items)):
+            many = ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+            masks.append(editing.all_but(vocabulary.find(many), len(vocabulary)))
+        return self._among(masks[0], masks[1]).with_notes(())
+
+    def _among(self, users: NDArray[np.bool_], items: NDArray[np.bool_]) -> "Dataset":
+        return self._of(compacted(editing.restricted(self._contents, users, items)), self._notes)
+
+    def state(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+        """Named arrays and JSON values from which `from_state` restores this dataset."""
+        return to_state(self._contents)
+
+    @classmethod
+    def from_state(cls, arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> "Dataset":
+        """Check the arrays and use them where they lie, which may be a read-only memory map."""
+        return cls._of(from_state(arrays, meta), ())
+
+
+_UTC = pl.Datetime("us", "UTC")
+
+
+def _dates(time: Times | None) -> dict[str, pl.Series]:
+    return {} if time is None else {"timestamp": pl.Series(time).replace(UNDATED, None).cast(_UTC)}

@@ -1,0 +1,113 @@
+"""Columns of ids in; one vocabulary and a code for every row out."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from folkwalk.data.ids import as_numbers_or_text, split
+from folkwalk.data.rows import Codes
+from folkwalk.data.texts import Positions, Texts
+from folkwalk.data.vocabulary import Vocabulary
+
+_BATCH = 1 << 16  # rows looked up at a time, so that temporaries stay in the cache
+
+
+def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
+    """Number the ids of several integer or text columns together. A null gets -1."""
+    plain = [as_numbers_or_text(column) for column in columns]
+    # Text is hashed once; all further work is done on its distinct values.
+    factors = {n: factorize(ids) for n, ids in enumerate(plain) if ids.dtype == pl.String}
+    parts = {n: split(values) for n, (values, _) in factors.items()}
+    numbers, number_codes = rank_numbers(
+        [parts[n][1] if n in parts else ids.drop_nulls().to_numpy() for n, ids in enumerate(plain)]
+    )
+    words, word_codes = rank_words([words for _, _, words in parts.values()])
+
+    codes = number_codes
+    for (n, (is_number, _, _)), word_code in zip(parts.items(), word_codes, strict=True):
+        table = np.full(len(is_number) + 1, -1, np.int32)
+        table[:-1][is_number] = number_codes[n]
+        table[:-1][~is_number] = word_code + len(numbers)
+        codes[n] = look_up(table, factors[n][1])
+    for n, ids in enumerate(plain):
+        if n not in parts and ids.has_nulls():
+            known, codes[n] = codes[n], np.full(len(ids), -1, np.int32)
+            codes[n][ids.is_not_null().to_numpy()] = known
+    return Vocabulary(numbers, Texts.of(words), _common_type(columns, len(words))), codes
+
+
+def factorize(strings: pl.Series) -> tuple[pl.Series, Positions]:
+    """The distinct strings, and each row's position among them. Nulls point just past the end."""
+    values = strings.unique().drop_nulls()
+    positions = strings.cast(pl.Enum(values)).to_physical().cast(pl.UInt32)
+    return values, positions.fill_null(len(values)).to_numpy()
+
+
+def look_up(table: Codes, positions: Positions, first: int = 0) -> Codes:
+    """`table[positions - first]`, with no temporary of the full length."""
+    found = np.empty(len(positions), np.int32)
+    for start in range(0, len(positions), _BATCH):
+        batch = positions[start : start + _BATCH]
+        table.take(
+            batch - first if first else batch, out=found[start : start + _BATCH], mode="wrap"
+        )
+    return found
+
+
+def rank_numbers(columns: Sequence[NDArray[np.int64]]) -> tuple[NDArray[np.int64], list[Codes]]:
+    """The distinct numbers of all columns in order, and each row's position among them."""
+    filled = [column for column in columns if len(column)]
+    if not filled:
+        return np.empty(0, np.int64), [np.empty(0, np.int32) for _ in columns]
+    low = min(int(column.min()) for column in filled)
+    span = max(int(column.max()) for column in filled) - low + 1
+    if span > 2 * sum(map(len, filled)) + _BATCH:
+        return _rank_scattered(columns)
+    present = np.zeros(span, np.bool_)
+    for column in filled:
+        for start in range(0, len(column), _BATCH):
+            present[column[start : start + _BATCH] - low] = True
+    table = renumbering(present)
+    return np.flatnonzero(present) + low, [look_up(table, column, low) for column in columns]
+
+
+def renumbering(kept: NDArray[np.bool_]) -> Codes:
+    """The new position of each kept entry, and -1 for the rest and for the code -1 itself."""
+    table = np.full(len(kept) + 1, -1, np.int32)
+    table[:-1][kept] = np.arange(np.count_nonzero(kept), dtype=np.int32)
+    return table
+
+
+def _rank_scattered(columns: Sequence[NDArray[np.int64]]) -> tuple[NDArray[np.int64], list[Codes]]:
+    series = [pl.Series(column) for column in columns]
+    numbers = pl.concat([column.unique() for column in series]).unique().sort()
+    ranks = pl.int_range(len(numbers), dtype=pl.Int32, eager=True)
+    codes = [column.replace_strict(numbers, ranks).cast(pl.Int32).to_numpy() for column in series]
+    return numbers.to_numpy(), codes
+
+
+def rank_words(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[Codes]]:
+    """The distinct strings of all columns in order, and each row's position among them."""
+    if not any(map(len, columns)):
+        return pl.Series(dtype=pl.String), [np.empty(0, np.int32) for _ in columns]
+    words = pl.concat(columns, rechunk=True)
+    ranks = words.rank("dense").to_numpy().astype(np.int32) - 1
+    example = np.empty(ranks.max() + 1, np.uint32)
+    example[ranks] = np.arange(len(ranks))
+    edges = accumulate(map(len, columns), initial=0)
+    return words.gather(example), [ranks[start:end] for start, end in pairwise(edges)]
+
+
+def _common_type(columns: Sequence[pl.Series], word_count: int) -> pl.DataType:
+    types = {column.dtype for column in columns if column.null_count() < len(column)}
+    if len(types) == 1:
+        return types.pop()
+    if not types or not all(dtype.is_integer() for dtype in types):
+        return pl.String()
+    if not word_count:
+        return pl.Int64()
+    # Some integers are too large for Int64.
+    return pl.UInt64() if all(dtype.is_unsigned_integer() for dtype in types) else pl.Int128()

@@ -1,0 +1,127 @@
+"""Tags: many spellings fold to one key, and the commonest spelling is the one shown."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+from unicodedata import normalize
+
+import numpy as np
+import polars as pl
+import Stemmer
+from numpy.typing import ArrayLike, NDArray
+
+from folkwalk.data.encoding import factorize, look_up, rank_numbers, rank_words, renumbering
+from folkwalk.data.ids import canonical, shown
+from folkwalk.data.rows import Codes
+from folkwalk.data.texts import Texts
+from folkwalk.data.vocabulary import Vocabulary, as_positions
+from folkwalk.errors import FolkwalkError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TagVocabulary(Vocabulary):
+    """A vocabulary whose words are folded tags.
+
+    Spellings are sorted by tag, so where each tag has only one, the two share their codes.
+    """
+
+    spellings: Texts
+    spelling_tag: Codes
+    commonest: Codes  # for each tag, the spelling that is shown
+    stem: str | None
+
+    @property
+    def has_variants(self) -> bool:
+        return len(self.spellings) > len(self)
+
+    @cached_property
+    def series(self) -> pl.Series:
+        return self.spellings.take(self.commonest)
+
+    def find(self, ids: Iterable[Any]) -> Codes:
+        keys = fold([str(canonical(tag)) for tag in ids], self.stem)
+        return np.array([self.words.find_one(key) for key in keys], np.int32)
+
+    def take(self, codes: ArrayLike) -> pl.Series:
+        return self.spellings.take(self.commonest[as_positions(codes)])
+
+    def closest(self, id: object) -> str | None:
+        key = super().closest(fold([str(canonical(id))], self.stem)[0])
+        return None if key is None else str(self.take([self.words.find_one(key)]).item())
+
+    def _find_one(self, value: object) -> int:
+        return self.words.find_one(str(value))
+
+    def elect(self, used: Codes) -> Self:
+        """Show each tag as `used` spells it most often. A tie goes to small letters."""
+        if not self.has_variants:
+            return self
+        counts = np.bincount(used, minlength=len(self.spellings))
+        order = np.lexsort((counts, self.spelling_tag))
+        last = np.cumsum(np.bincount(self.spelling_tag)) - 1
+        return replace(self, commonest=order[last].astype(np.int32))
+
+    def keep_spellings(self, kept: NDArray[np.bool_]) -> tuple[Self, NDArray[np.bool_]]:
+        """The vocabulary of these spellings alone, yet to `elect`, and which tags it still has."""
+        tags = np.zeros(len(self), np.bool_)
+        tags[self.spelling_tag[kept]] = True
+        spelling_tag = renumbering(tags)[self.spelling_tag[kept]]
+        return replace(
+            self.keep(tags),
+            spellings=self.spellings.keep(kept),
+            spelling_tag=spelling_tag,
+            commonest=_first_spellings(spelling_tag),
+        ), tags
+
+
+def check_language(stem: object) -> None:
+    if stem is not None and stem not in Stemmer.algorithms():
+        languages = ", ".join(Stemmer.algorithms())
+        raise FolkwalkError(f"stem is {shown(stem)}; use None or one of: {languages}.")
+
+
+def fold(tags: list[str], stem: str | None) -> list[str]:
+    """The key under which each tag is filed."""
+    keys = [(tag.lower() if tag.isascii() else _fold_unicode(tag)).strip() for tag in tags]
+    if stem is None:
+        return keys
+    stemmer = Stemmer.Stemmer(stem)  # not shared: it is unsafe across threads
+    return [" ".join(stemmer.stemWords(key.split())) or key for key in keys]
+
+
+def _fold_unicode(tag: str) -> str:
+    # Case folding can undo a normal form, so normalise on both sides of it.
+    return normalize("NFKC", normalize("NFKC", tag).casefold())
+
+
+def encode_tags(column: pl.Series, stem: str | None) -> tuple[TagVocabulary, Codes]:
+    """The vocabulary, yet to `elect`, and each row's spelling. A null or blank tag gets -1."""
+    values, positions = factorize(column)
+    tidy = [normalize("NFC", value).strip() for value in values.to_list()]
+    filled = [tag for tag in tidy if tag]
+    spellings = pl.Series(filled, dtype=pl.String)
+    keys, [tag] = rank_words([pl.Series(fold(filled, stem), dtype=pl.String)])
+    spelling, count = tag, len(keys)
+    if len(keys) < len(filled):
+        _, [rank] = rank_words([spellings])
+        distinct, [spelling] = rank_numbers([tag.astype(np.int64) << 32 | rank])
+        count = len(distinct)
+    example = np.empty(count, np.uint32)
+    example[spelling] = np.arange(len(filled))
+    vocabulary = TagVocabulary(
+        numbers=np.empty(0, np.int64),
+        words=Texts.of(keys),
+        dtype=pl.String(),
+        spellings=Texts.of(spellings.gather(example)),
+        spelling_tag=tag[example],
+        commonest=_first_spellings(tag[example]),
+        stem=stem,
+    )
+    table = np.full(len(tidy) + 1, -1, np.int32)
+    table[:-1][np.fromiter(map(bool, tidy), np.bool_, len(tidy))] = spelling
+    return vocabulary, look_up(table, positions)
+
+
+def _first_spellings(spelling_tag: Codes) -> Codes:
+    return np.flatnonzero(np.diff(spelling_tag, prepend=-1)).astype(np.int32)

@@ -1,0 +1,146 @@
+"""Users' ids and the integer codes that stand for them."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from folkwalk.data.ids import as_numbers_or_text, canonical, split
+from folkwalk.data.rows import Codes
+from folkwalk.data.texts import FEW, Positions, Texts
+
+_NEARBY = 100  # how many neighbours in sorted order, on each side, `closest` considers
+_LONGEST_HINT = 200
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Vocabulary:
+    """Distinct ids in order: integers by value, then other text by code point.
+
+    An id's code is its position. The order is the same whether integers came as numbers or as
+    digits, so that ties between equal scores fall the same way for a frame and for a text file.
+    """
+
+    numbers: NDArray[np.int64]
+    words: Texts
+    dtype: pl.DataType
+
+    def __len__(self) -> int:
+        return len(self.numbers) + len(self.words)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self):,} {self.dtype} values>"
+
+    @cached_property
+    def series(self) -> pl.Series:
+        """Every id, in the order of the codes."""
+        numbers = pl.Series(self.numbers).cast(self.dtype)
+        return pl.concat([numbers, self.words.series.cast(self.dtype)], rechunk=True)
+
+    def find(self, ids: Iterable[Any]) -> Codes:
+        """The code of each id, or -1 where it is unknown."""
+        if isinstance(ids, list | tuple) and len(ids) <= FEW:
+            return np.array([self._find_one(value) for value in ids], np.int32)
+        column = _plain_column(ids)
+        if column is None:
+            return np.array([self._find_one(value) for value in ids], np.int32)
+        if column.dtype.is_integer():
+            return self._find_numbers(column.to_numpy())
+        is_number, numbers, words = split(column)
+        codes = np.empty(len(column), np.int32)
+        codes[is_number] = self._find_numbers(numbers)
+        found = self.words.find(words)
+        codes[~is_number] = np.where(found < 0, -1, found + len(self.numbers))
+        return codes
+
+    def take(self, codes: ArrayLike) -> pl.Series:
+        """The ids of these codes, in the type in which they came."""
+        positions = as_positions(codes)
+        if not len(self.words) and self.dtype != pl.String:
+            ids = pl.Series(self.numbers[positions])
+        elif len(positions) <= max(FEW, len(self) // 256):
+            ids = pl.Series("", self._strings(positions.tolist()), pl.String)
+        else:
+            return self.series.gather(positions)
+        return ids if self.dtype == ids.dtype else ids.cast(self.dtype)
+
+    def closest(self, id: object) -> str | None:
+        """A known id that looks like this one, sought among its neighbours in sorted order."""
+        text = str(canonical(id))
+        if len(text) > _LONGEST_HINT:
+            return None
+        bare = text.strip()
+        variants = [bare, bare.lower(), bare.capitalize(), bare.title(), bare.upper()]
+        for variant in (*variants, bare.lstrip("0"), bare.removesuffix(".0")):
+            if self._find_one(variant) >= 0:
+                return variant
+        nearby: set[int] = set()
+        for variant in variants:
+            place = len(self.numbers) + self.words.place(variant)
+            start = max(len(self.numbers), place - _NEARBY)
+            nearby.update(range(start, min(len(self), place + _NEARBY)))
+        words = self._strings(sorted(nearby))
+        by_case = {word.casefold(): word for word in words if len(word) <= _LONGEST_HINT}
+        matches = get_close_matches(bare.casefold(), by_case, n=1, cutoff=0.65)
+        return by_case[matches[0]] if matches else None
+
+    def keep(self, kept: NDArray[np.bool_]) -> Self:
+        """The vocabulary of the ids marked in `kept`."""
+        if kept.all():
+            return self
+        count = len(self.numbers)
+        return replace(
+            self, numbers=self.numbers[kept[:count]], words=self.words.keep(kept[count:])
+        )
+
+    def _strings(self, codes: list[int]) -> list[str]:
+        count = len(self.numbers)
+        if not count:
+            return self.words.strings(codes)
+        words = iter(self.words.strings([code - count for code in codes if code >= count]))
+        numbers = self.numbers.data
+        return [str(numbers[code]) if code < count else next(words) for code in codes]
+
+    def _find_one(self, value: object) -> int:
+        id = canonical(value)
+        if isinstance(id, str):
+            place = self.words.find_one(id)
+            return place + len(self.numbers) if place >= 0 else -1
+        numbers = self.numbers.data
+        place = bisect_left(numbers, id)
+        return place if place < len(numbers) and numbers[place] == id else -1
+
+    def _find_numbers(self, numbers: NDArray[np.int64]) -> Codes:
+        if not len(self.numbers):
+            return np.full(len(numbers), -1, np.int32)
+        places = np.searchsorted(self.numbers, numbers).clip(max=len(self.numbers) - 1)
+        return np.where(self.numbers[places] == numbers, places, -1).astype(np.int32)
+
+
+def as_positions(codes: ArrayLike) -> Positions:
+    positions = np.asarray(codes)
+    return positions if positions.size else np.empty(0, np.int32)
+
+
+def _plain_column(ids: Any) -> pl.Series | None:
+    """Many ids as one Int64 or String column. None if they need looking at one by one."""
+    if not hasattr(ids, "__len__") or len(ids) <= FEW:
+        return None
+    if not isinstance(ids, pl.Series):
+        if hasattr(ids, "dtype") and (array := np.asarray(ids)).dtype.kind in "iu":
+            ids = pl.Series(array)
+        elif (kinds := set(map(type, ids))) in ({int}, {str}, {np.str_}):
+            try:
+                ids = pl.Series(list(ids), dtype=pl.Int64 if kinds == {int} else pl.String)
+            except (OverflowError, TypeError, UnicodeError):
+                return None
+        else:
+            return None
+    plain = ids.dtype.is_integer() or ids.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return as_numbers_or_text(ids) if plain and not ids.has_nulls() else None

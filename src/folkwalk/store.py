@@ -1,0 +1,209 @@
+"""The model file: named arrays and JSON, mapped into memory rather than parsed.
+
+    magic (8 bytes) | version (4) | CRC32 of all that follows (4) | header size (8) | file size (8)
+    header: JSON giving the caller's `meta`, and each array's type, shape and offset
+    arrays: little-endian, each on a 64-byte boundary; offsets count from the first
+
+Nothing in a file is ever run, so one from a stranger is only data.
+"""
+
+import json
+import math
+import mmap
+import os
+import secrets
+import stat
+import struct
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkwalk.errors import FolkwalkError
+
+FORMAT_VERSION = 1
+# As in PNG, the high bit and the line end show up a transfer that treated the file as text.
+MAGIC = b"\x89FWALK\r\n"
+MAX_HEADER_BYTES = 64 << 20
+
+_STAMP = struct.Struct("<8sII")
+_SIZES = struct.Struct("<QQ")
+_HEADER_START = _STAMP.size + _SIZES.size
+_ALIGNMENT = 64
+_TYPES = frozenset(
+    ["|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8"]
+)
+
+StrPath = str | os.PathLike[str]
+Arrays = dict[str, NDArray[Any]]
+
+
+def write(path: StrPath, arrays: Mapping[str, NDArray[Any]], meta: dict[str, Any]) -> None:
+    """Write a model file. Whatever was at `path` stays whole until the new file is."""
+    entries, blocks = _lay_out(arrays)
+    header = json.dumps({"meta": meta, "arrays": entries}, separators=(",", ":")).encode()
+    if len(header) > MAX_HEADER_BYTES:
+        raise FolkwalkError(f"Cannot write {path}: its settings exceed {MAX_HEADER_BYTES:,} bytes.")
+    header += b" " * _padding(_HEADER_START + len(header))
+    file_size = _HEADER_START + len(header) + sum(map(len, blocks))
+    body = [_SIZES.pack(len(header), file_size), header, *blocks]
+    checksum = 0
+    for block in body:
+        checksum = zlib.crc32(block, checksum)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.write(_STAMP.pack(MAGIC, FORMAT_VERSION, checksum))
+        file.writelines(body)
+
+
+def _padding(size: int) -> int:
+    return -size % _ALIGNMENT
+
+
+def _lay_out(arrays: Mapping[str, NDArray[Any]]) -> tuple[dict[str, Any], list[bytes | memoryview]]:
+    """Each name's entry in the header, and the bytes to write. A shared array is written once."""
+    placed: dict[int, dict[str, Any]] = {}
+    blocks: list[bytes | memoryview] = []
+    named = list(arrays.items())  # keeps each array alive, and so its id unique
+    offset = 0
+    for name, array in named:
+        if id(array) in placed:
+            continue
+        dtype = array.dtype.newbyteorder("<")
+        if dtype.str not in _TYPES:
+            raise TypeError(f"{name} holds {array.dtype}, and a model file only plain numbers")
+        placed[id(array)] = {"type": dtype.str, "shape": array.shape, "offset": offset}
+        flat = np.ascontiguousarray(array, dtype).reshape(-1)
+        blocks += [flat.view(np.uint8).data, bytes(_padding(flat.nbytes))]
+        offset += flat.nbytes + _padding(flat.nbytes)
+    return {name: placed[id(array)] for name, array in named}, blocks
+
+
+def read(path: StrPath) -> tuple[Arrays, dict[str, Any]]:
+    """Check a model file, and return read-only views of its arrays, and its `meta`."""
+    try:
+        if not _starts_with_magic(path):
+            raise FolkwalkError(
+                f"{path} is not a folkwalk model; make one with `folkwalk fit` or model.save."
+            )
+        with Path(path).open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise FolkwalkError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    start = _check(path, mapped)
+    try:
+        header = json.loads(mapped[_HEADER_START:start])
+        return _views(mapped, start, header["arrays"]), dict(header["meta"])
+    except (
+        AttributeError,
+        KeyError,
+        OverflowError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise _damaged(path, "its header does not describe its arrays") from error
+
+
+def _check(path: StrPath, mapped: mmap.mmap) -> int:
+    """Where the arrays start, given that the file is whole and of a known format."""
+    if len(mapped) < _HEADER_START:
+        raise _damaged(path, f"it is cut short at {len(mapped)} bytes")
+    _, version, checksum = _STAMP.unpack_from(mapped)
+    header_size, file_size = _SIZES.unpack_from(mapped, _STAMP.size)
+    if version > FORMAT_VERSION:
+        raise FolkwalkError(
+            f"{path} is in a newer format (version {version}) than this folkwalk reads "
+            f"({FORMAT_VERSION}); upgrade folkwalk, or fit the model again."
+        )
+    if len(mapped) < file_size:
+        raise _damaged(path, f"it is cut short at {len(mapped):,} of {file_size:,} bytes")
+    if version != FORMAT_VERSION or checksum != zlib.crc32(memoryview(mapped)[_STAMP.size :]):
+        raise _damaged(path, "it was altered after it was saved")
+    if header_size > MAX_HEADER_BYTES or _padding(_HEADER_START + header_size):
+        raise _damaged(path, f"its header claims {header_size:,} bytes")
+    return int(_HEADER_START + header_size)
+
+
+def _views(mapped: mmap.mmap, start: int, entries: dict[str, Any]) -> Arrays:
+    arrays: Arrays = {}
+    views: dict[object, NDArray[Any]] = {}  # so that what was shared is shared when saved again
+    for name, entry in entries.items():
+        key = dtype, shape, offset = entry["type"], tuple(entry["shape"]), entry["offset"]
+        counts = all(type(number) is int and number >= 0 for number in (offset, *shape))
+        if dtype not in _TYPES or not counts or _padding(offset):
+            raise ValueError(name)
+        if key not in views:
+            flat = np.frombuffer(mapped, dtype, math.prod(shape), start + offset)
+            views[key] = flat.reshape(shape)
+        arrays[name] = views[key]
+    return arrays
+
+
+def _damaged(path: StrPath, how: str) -> FolkwalkError:
+    return FolkwalkError(f"{path} is damaged: {how}. Restore it, or fit the model again.")
+
+
+def is_model_file(path: StrPath) -> bool:
+    """Whether `path` is a file that starts as a model file does, whatever its name."""
+    try:
+        return _starts_with_magic(path)
+    except (OSError, ValueError):
+        return False
+
+
+def _starts_with_magic(path: StrPath) -> bool:
+    if not stat.S_ISREG(Path(path).stat().st_mode):
+        return False  # looking into a pipe would use up its first bytes
+    with Path(path).open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Yield an empty file beside `path`, with its suffix, which takes its place on success.
+
+    On any failure, Ctrl-C included, the file is removed and `path` is as it was. A link is
+    followed, and an earlier file's permissions are kept. A device or pipe is yielded as it is.
+    """
+    try:
+        mode = Path(path).stat().st_mode if Path(path).exists() else None
+        if mode is None or stat.S_ISREG(mode):
+            yield from _aside(Path(os.path.realpath(path)), mode)
+        elif stat.S_ISDIR(mode):
+            raise FolkwalkError(f"Cannot write {path}: it is a folder. Name a file.")
+        else:
+            yield Path(path)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise FolkwalkError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Check that its folder exists, is writable and has room."
+        ) from error
+
+
+def _aside(target: Path, mode: int | None) -> Iterator[Path]:
+    temporary = target.with_name(f".folkwalk-{secrets.token_hex(8)}{target.suffix}")
+    try:
+        temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
+        yield temporary
+        _flush(temporary, os.O_RDWR)
+        if mode is not None:
+            temporary.chmod(stat.S_IMODE(mode))
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+    with suppress(OSError):  # not every system can flush a folder
+        _flush(target.parent, os.O_RDONLY)
+
+
+def _flush(path: Path, access: int) -> None:
+    descriptor = os.open(path, access)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
