@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from folkwalk.data.frames import bad_value, to_columns
-from folkwalk.data.ids import ID_RULE, LARGEST_EXACT_FLOAT
+from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.rows import UNDATED, Times
 
 _FLOAT32 = np.finfo(np.float32)
@@ -41,8 +41,8 @@ class Checked:
             return pl.Series(name, dtype=pl.Int64).extend_constant(None, self.height)
         ids = column
         if column.dtype.is_float():
-            ids = column.cast(pl.Float64).fill_nan(None)
-            self._refuse(column, (ids != ids.floor()) | (ids.abs() > LARGEST_EXACT_FLOAT), ID_RULE)
+            ids = column.fill_nan(None)
+            self._refuse(column, inexact(ids), ID_RULE)
             ids = ids.cast(pl.Int64)
         elif column.dtype.is_decimal():
             self._refuse(column, column != column.floor(), ID_RULE)
@@ -83,7 +83,8 @@ class Checked:
         narrow = values.astype(np.float32)
         # Zero means "not interested", so a tiny weight must not round to it.
         narrow[(narrow < _FLOAT32.tiny) & (values > 0)] = _FLOAT32.tiny
-        return np.abs(narrow, out=narrow)
+        narrow += 0  # turns -0.0 into 0.0
+        return narrow
 
     def times(self) -> Times | None:
         column = self._filled("timestamp")

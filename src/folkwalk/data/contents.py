@@ -120,7 +120,7 @@ def recode(table: Table, **new_codes: Codes) -> Table:
     for name, new_code in new_codes.items():
         if not np.array_equal(new_code[:-1], np.arange(len(new_code) - 1)):
             columns[name] = look_up(new_code, columns[name])
-    return table._make(columns.values())
+    return type(table)(**columns)
 
 
 def compacted(contents: Contents) -> Contents:

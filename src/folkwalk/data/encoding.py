@@ -41,16 +41,27 @@ def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
 
 def factorize(strings: pl.Series) -> tuple[pl.Series, Positions]:
     """The distinct strings, and each row's position among them. Nulls point just past the end."""
-    values = strings.unique().drop_nulls()
-    positions = strings.cast(pl.Enum(values)).to_physical().cast(pl.UInt32)
-    return values, positions.fill_null(len(values)).to_numpy()
+    if strings.null_count() == len(strings):
+        return strings.clear(), np.zeros(len(strings), np.int32)
+    # Categories of our own, or polars would keep these strings in its global table.
+    labels = strings.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    if strings.has_nulls():
+        labels = labels.fill_null(int(labels.drop_nulls().to_numpy().max()) + 1)
+    positions = labels.to_numpy()
+    example = np.full(int(positions.max()) + 1, -1, np.int64)
+    for start in range(0, len(positions), _BATCH):
+        batch = positions[start : start + _BATCH]
+        example[batch] = np.arange(start, start + len(batch))
+    used = example >= 0  # polars does not promise labels without gaps
+    values = strings.gather(example[used]).drop_nulls()
+    return values, positions if used.all() else look_up(renumbering(used), positions)
 
 
 def look_up(table: Codes, positions: Positions, first: int = 0) -> Codes:
     """`table[positions - first]`, with no temporary of the full length."""
     found = np.empty(len(positions), np.int32)
     for start in range(0, len(positions), _BATCH):
-        batch = positions[start : start + _BATCH]
+        batch = positions[start : start + _BATCH].astype(np.intp, copy=False)
         table.take(
             batch - first if first else batch, out=found[start : start + _BATCH], mode="wrap"
         )

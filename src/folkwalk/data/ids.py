@@ -35,9 +35,7 @@ def canonical(value: object) -> int | str:
         if not _is_digits(value):
             return value
         number = int(value)
-    elif (isinstance(value, int | np.integer) and not isinstance(value, bool)) or (
-        isinstance(value, float | np.floating | Decimal) and _is_whole(value)
-    ):
+    elif isinstance(value, int | np.integer | float | np.floating | Decimal) and _is_whole(value):
         number = int(value)
     elif isinstance(value, UUID):
         return str(value)
@@ -46,10 +44,18 @@ def canonical(value: object) -> int | str:
     return number if -(2**63) <= number < 2**63 else str(number)
 
 
-def _is_whole(value: float | np.floating | Decimal) -> bool:
+def _is_whole(value: int | np.integer | float | np.floating | Decimal) -> bool:
+    if isinstance(value, int | np.integer):
+        return not isinstance(value, bool)
     if isinstance(value, Decimal):
         return value.is_finite() and value == value.to_integral_value()
     return float(value).is_integer() and abs(float(value)) <= LARGEST_EXACT_FLOAT
+
+
+def inexact(floats: pl.Series) -> pl.Series:
+    """Which floats cannot be ids. polars counts NaN as larger than any number."""
+    floats = floats.cast(pl.Float64)
+    return (floats != floats.floor()) | (floats.abs() > LARGEST_EXACT_FLOAT)
 
 
 def fits(ids: pl.Series, dtype: pl.DataType) -> bool:
@@ -59,6 +65,8 @@ def fits(ids: pl.Series, dtype: pl.DataType) -> bool:
 
 def as_numbers_or_text(ids: pl.Series) -> pl.Series:
     """Integer or text ids as Int64 if their type says so and all of them fit, else as text."""
+    if ids.dtype in (pl.Int64, pl.String):
+        return ids
     if ids.dtype.is_integer():
         numbers = ids.cast(pl.Int64, strict=False)
         if numbers.null_count() == ids.null_count():

@@ -36,7 +36,7 @@ class _Side:
         self.alive[weak] = False
         lengths = self.starts[weak + 1] - self.starts[weak]
         shifts = np.repeat(self.starts[weak + 1] - np.cumsum(lengths), lengths)
-        bereft = self.partners[shifts + np.arange(len(shifts))]
+        bereft: Codes = self.partners[shifts + np.arange(len(shifts))]
         np.subtract.at(other.degree, bereft, 1)
         return bereft
 

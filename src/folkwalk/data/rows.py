@@ -63,7 +63,7 @@ def select(table: Table, kept: NDArray[np.bool_]) -> Table:
     columns: list[Any] = [None if column is None else column[kept] for column in table]
     if not isinstance(table, Friendships):
         columns[-1] = if_dated(columns[-1])
-    return table._make(columns)
+    return type(table)(*columns)
 
 
 def if_dated(time: Times | None) -> Times | None:
@@ -81,4 +81,4 @@ def stack(first: Table, second: Table) -> Table:
             if pair[0] is not None or pair[1] is not None
         ]
         columns.append(np.concatenate(parts) if parts else None)
-    return first._make(columns)
+    return type(first)(*columns)

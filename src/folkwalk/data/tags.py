@@ -95,20 +95,36 @@ def _fold_unicode(tag: str) -> str:
     return normalize("NFKC", normalize("NFKC", tag).casefold())
 
 
+def _spell_and_fold(tags: pl.Series, stem: str | None) -> tuple[pl.Series, pl.Series]:
+    """Each tag as it is shown, and its key."""
+    if tags.is_empty():
+        return tags, tags
+    # Most tags are plain ASCII, for which polars gives the same answer as Python, far sooner.
+    spellings = tags.str.strip_chars(" ")
+    keys = spellings.str.to_lowercase()
+    rest = (tags.str.contains("[^ -~]") | (stem is not None)).arg_true()
+    if len(rest):
+        tidy = [normalize("NFC", tag).strip() for tag in tags.gather(rest).to_list()]
+        spellings.scatter(rest, tidy)
+        keys.scatter(rest, fold(tidy, stem))
+    return spellings, keys
+
+
 def encode_tags(column: pl.Series, stem: str | None) -> tuple[TagVocabulary, Codes]:
     """The vocabulary, yet to `elect`, and each row's spelling. A null or blank tag gets -1."""
     values, positions = factorize(column)
-    tidy = [normalize("NFC", value).strip() for value in values.to_list()]
-    filled = [tag for tag in tidy if tag]
-    spellings = pl.Series(filled, dtype=pl.String)
-    keys, [tag] = rank_words([pl.Series(fold(filled, stem), dtype=pl.String)])
+    spellings, folded = _spell_and_fold(values, stem)
+    filled = spellings.str.len_bytes().to_numpy() > 0
+    if not filled.all():
+        spellings, folded = spellings.filter(filled), folded.filter(filled)
+    keys, [tag] = rank_words([folded])
     spelling, count = tag, len(keys)
-    if len(keys) < len(filled):
+    if len(keys) < len(spellings):
         _, [rank] = rank_words([spellings])
         distinct, [spelling] = rank_numbers([tag.astype(np.int64) << 32 | rank])
         count = len(distinct)
     example = np.empty(count, np.uint32)
-    example[spelling] = np.arange(len(filled))
+    example[spelling] = np.arange(len(spellings))
     vocabulary = TagVocabulary(
         numbers=np.empty(0, np.int64),
         words=Texts.of(keys),
@@ -118,8 +134,8 @@ def encode_tags(column: pl.Series, stem: str | None) -> tuple[TagVocabulary, Cod
         commonest=_first_spellings(tag[example]),
         stem=stem,
     )
-    table = np.full(len(tidy) + 1, -1, np.int32)
-    table[:-1][np.fromiter(map(bool, tidy), np.bool_, len(tidy))] = spelling
+    table = np.full(len(values) + 1, -1, np.int32)
+    table[:-1][filled] = spelling
     return vocabulary, look_up(table, positions)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from folkwalk.data.ids import as_numbers_or_text, canonical, split
+from folkwalk.data.ids import as_numbers_or_text, canonical, inexact, split
 from folkwalk.data.rows import Codes
 from folkwalk.data.texts import FEW, Positions, Texts
 
@@ -133,7 +133,7 @@ def _plain_column(ids: Any) -> pl.Series | None:
     if not hasattr(ids, "__len__") or len(ids) <= FEW:
         return None
     if not isinstance(ids, pl.Series):
-        if hasattr(ids, "dtype") and (array := np.asarray(ids)).dtype.kind in "iu":
+        if hasattr(ids, "dtype") and (array := np.asarray(ids)).dtype.kind in "iuf":
             ids = pl.Series(array)
         elif (kinds := set(map(type, ids))) in ({int}, {str}, {np.str_}):
             try:
@@ -142,5 +142,7 @@ def _plain_column(ids: Any) -> pl.Series | None:
                 return None
         else:
             return None
+    if ids.dtype.is_float() and not inexact(ids).any():
+        ids = ids.cast(pl.Int64)
     plain = ids.dtype.is_integer() or ids.dtype in (pl.String, pl.Categorical, pl.Enum)
     return as_numbers_or_text(ids) if plain and not ids.has_nulls() else None
