@@ -1,0 +1,44 @@
+"""Recommendations by random walks over saves, tags and friends."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from folkwalk.errors import FolkwalkError, FolkwalkWarning, UnknownIdError
+from folkwalk.runtime import threads as _threads  # noqa: F401 (notes this process, to spot forks)
+
+if TYPE_CHECKING:
+    from folkwalk.data.dataset import Dataset as Dataset
+    from folkwalk.data.reading import read as read
+    from folkwalk.models.registry import *  # noqa: F403
+    from folkwalk.recommender.fitting import fit as fit
+    from folkwalk.recommender.fitting import load as load
+    from folkwalk.recommender.recommender import Recommender as Recommender
+
+# Imported on first use, so that `folkwalk --help` does not wait for polars and numba.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "read": "data.reading",
+    "fit": "recommender.fitting",
+    "load": "recommender.fitting",
+    "Recommender": "recommender.recommender",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"folkwalk.{_HOMES[name]}"), name)
+    if name == "__all__":
+        return __dir__()
+    if name[0].isupper() and name in (models := _models()):
+        return models[name]
+    raise AttributeError(f"module 'folkwalk' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    errors = FolkwalkError, FolkwalkWarning, UnknownIdError
+    return sorted([*_HOMES, *_models(), *(error.__name__ for error in errors)])
+
+
+def _models() -> dict[str, type]:
+    registered = import_module("folkwalk.models.registry").MODELS
+    return {model.__name__: model for model in registered.values()}

@@ -1,0 +1,1 @@
+"""Immutable sparse relations between users, items and tags."""

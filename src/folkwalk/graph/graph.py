@@ -1,0 +1,98 @@
+"""The relations that a dataset's rows define."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from folkwalk.data.rows import NOBODY, Rows, Taggings
+from folkwalk.graph.relation import Relation
+from folkwalk.graph.shelf import Shelf
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.compiling import Array
+
+
+class Graph:
+    """Users, items and tags, and the edges between them. Each is made when first needed."""
+
+    def __init__(self, rows: Rows, threads: int = 1, shelf: Shelf | None = None) -> None:
+        self.rows = rows
+        self.threads = threads
+        self.shelf = shelf or Shelf()
+        self.users, self.items, self.tags = rows.user_count, rows.item_count, rows.tag_count
+
+        user_items = self.users, self.items
+        #: Every pair that was saved or tagged: the save's weight, which may be 0, or else 1.
+        self.seen = self.relation("seen", user_items, self._seen)
+        #: P: the seen pairs whose weight is above 0.
+        self.weights = self.seen.derive("positive", _without_zeros)
+        #: The saves alone.
+        self.saves = self.relation("saves", user_items, lambda: _without_zeros(self._saves()))
+        #: UT and IT: how often each user gave, and each item got, each tag.
+        self.user_tags = self.relation("user_tags", (self.users, self.tags), self._user_tags)
+        self.item_tags = self.relation("item_tags", (self.items, self.tags), self._item_tags)
+        #: From each user to those whom they list.
+        self.friends = self.relation("friends", (self.users, self.users), self._friends)
+
+    def relation(self, name: str, shape: tuple[int, int], make: Callable[[], Sparse]) -> Relation:
+        return Relation(self.shelf, name, shape, make)
+
+    @cached_property
+    def user_items(self) -> Relation:
+        """UI: a 1 where the user holds the item."""
+        return self.weights.binary()
+
+    @cached_property
+    def holders(self) -> Array:
+        """How many users hold each item."""
+        return self.user_items.T.degrees()
+
+    @cached_property
+    def user_taggings(self) -> Taggings:
+        """The taggings that have a user."""
+        user, item, tag, time = self.rows.taggings
+        named = slice(int(np.searchsorted(user, user.dtype.type(NOBODY), side="right")), None)
+        return Taggings(user[named], item[named], tag[named], None if time is None else time[named])
+
+    def order_by(self, name: str, merit: Callable[[], Array]) -> Array:
+        """All items, the highest merit first and the lower code first among equals."""
+
+        def make() -> Sparse:
+            order = np.argsort(-merit(), kind="stable")
+            return Sparse.one_row(order, self.items)
+
+        return self.relation(f"order/{name}", (1, self.items), make).matrix.indices
+
+    def _saves(self) -> Sparse:
+        user, item, weight, _ = self.rows.saves
+        return Sparse.from_sorted(user, item, weight, (self.users, self.items))
+
+    def _seen(self) -> Sparse:
+        saves = self._saves()
+        user, item, _, _ = self.user_taggings
+        if not len(user):
+            return saves
+        # Sparse sums drop zeros, so add up positions instead: a save's from 2, and 1 for a tag.
+        places = saves.to_scipy().astype(np.int64)
+        places.data = 2 * np.arange(1, saves.edges + 1)
+        first = np.concatenate([[True], (user[1:] != user[:-1]) | (item[1:] != item[:-1])])
+        tagged = Sparse.from_sorted(user[first], item[first], np.ones(first.sum()), saves.shape)
+        both = places + tagged.to_scipy().astype(np.int64)
+        weights = np.concatenate([[1], saves.values], dtype=np.float32)[both.data // 2]
+        return Sparse(both.indptr, both.indices, weights, self.items)
+
+    def _user_tags(self) -> Sparse:
+        user, _, tag, _ = self.user_taggings
+        return Sparse.from_pairs(user, tag, 1, (self.users, self.tags))
+
+    def _item_tags(self) -> Sparse:
+        _, item, tag, _ = self.rows.taggings
+        return Sparse.from_pairs(item, tag, 1, (self.items, self.tags))
+
+    def _friends(self) -> Sparse:
+        user, friend = self.rows.friendships
+        return Sparse.from_sorted(user, friend, np.ones(len(user)), (self.users, self.users))
+
+
+def _without_zeros(matrix: Sparse) -> Sparse:
+    return matrix if matrix.values.all() else Sparse.from_scipy(matrix.to_scipy())

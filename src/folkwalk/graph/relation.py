@@ -1,0 +1,127 @@
+"""A named matrix of the graph, whose reversals and weightings are each made once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from folkwalk.graph.shelf import Shelf, require
+from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.sparse import keep_strongest
+
+
+class Relation:
+    """Weighted edges from one kind of node (rows) to another (columns).
+
+    Nothing is computed until `matrix` is read, so describing a walk costs nothing.
+    """
+
+    def __init__(
+        self, shelf: Shelf, name: str, shape: tuple[int, int], make: Callable[[], Sparse]
+    ) -> None:
+        self.name = name
+        self.shape = shape
+        self._shelf = shelf
+        self._make = make
+        self._matrix: Sparse | None = None
+        self._reverse: Relation | None = None
+        self._derived: dict[str, Relation] = {}
+
+    @property
+    def matrix(self) -> Sparse:
+        if self._matrix is None:
+            parts = self._shelf.arrays(self.name, ("indptr", "indices", "values"), self._parts)
+            matrix = Sparse(parts[0], parts[1], parts[2], self.shape[1])
+            require(matrix.shape == self.shape and _in_bounds(matrix), self.name)
+            self._matrix = matrix
+        return self._matrix
+
+    def _parts(self) -> tuple[Array, ...]:
+        made = self._make()
+        return made.indptr, made.indices, made.values
+
+    def derive(self, name: str, change: Callable[[Sparse], Sparse]) -> "Relation":
+        """A relation of the same shape, made from this one's matrix."""
+        if name not in self._derived:
+            self._derived[name] = Relation(
+                self._shelf, f"{self.name}.{name}", self.shape, lambda: change(self.matrix)
+            )
+        return self._derived[name]
+
+    def vector(self, name: str, measure: Callable[[Sparse], Array]) -> Array:
+        """A float32 for each row, made from this one's matrix."""
+        return self._shelf.array(
+            f"{self.name}.{name}", self.shape[:1], lambda: measure(self.matrix).astype(np.float32)
+        )
+
+    @property
+    def T(self) -> "Relation":
+        if self._reverse is None:
+            reverse = Relation(self._shelf, f"{self.name}.T", self.shape[::-1], self._transposed)
+            reverse._reverse = self
+            self._reverse = reverse
+        return self._reverse
+
+    def _transposed(self) -> Sparse:
+        columns = self.matrix.to_scipy().tocsc()
+        return Sparse(columns.indptr, columns.indices, columns.data, self.shape[0])
+
+    def binary(self) -> "Relation":
+        """Every edge with weight 1."""
+        if (self.matrix.values == 1).all():
+            return self
+        return self.derive("binary", Sparse.pattern)
+
+    def logged(self) -> "Relation":
+        """Every weight w as log(1 + w)."""
+        return self.derive("logged", lambda m: m.with_values(np.log1p(m.values)))
+
+    def normalized(self) -> "Relation":
+        """Each row divided by its sum."""
+        return self.derive("normalized", Sparse.normalize)
+
+    def unit_length(self) -> "Relation":
+        """Each row divided by its Euclidean length."""
+        return self.derive("unit", lambda m: m.scale_rows(inverse(euclidean_lengths(m))))
+
+    def degrees(self, power: float = 1) -> Array:
+        """Each row's sum to the given power; 0 for an empty row."""
+
+        def raised(matrix: Sparse) -> Array:
+            sums = matrix.row_sums()
+            powers: Array = np.power(sums, power, out=np.zeros_like(sums), where=sums > 0)
+            return powers
+
+        return self.vector(f"degrees^{power:g}", raised)
+
+    def strongest(self, fan_out: int) -> "Relation":
+        """At most `fan_out` edges a row, by weight over the root of the target's degree."""
+        return self.derive(f"strongest{fan_out}", lambda matrix: _strongest(matrix, fan_out))
+
+
+def euclidean_lengths(matrix: Sparse) -> Array:
+    return np.sqrt(matrix.with_values(matrix.values**2).row_sums())
+
+
+def _strongest(matrix: Sparse, fan_out: int) -> Sparse:
+    lengths = matrix.lengths()
+    longest = int(lengths.max(initial=0))
+    if longest <= fan_out:
+        return matrix
+    target_degrees = np.ones(matrix.height, np.float32) @ matrix.to_scipy()
+    appeal = frozen(inverse(np.sqrt(target_degrees)).astype(np.float32))
+    starts = np.concatenate([[0], np.cumsum(np.minimum(lengths, fan_out))])
+    kept = starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    strengths = np.empty(longest, np.float32)
+    keep_strongest(matrix.indptr, matrix.indices, matrix.values, appeal, *kept, strengths)
+    return Sparse(*kept, matrix.width)
+
+
+def _in_bounds(matrix: Sparse) -> bool:
+    lengths = matrix.lengths()
+    return bool(
+        matrix.indptr[0] == 0
+        and matrix.indptr[-1] == matrix.edges == len(matrix.values)
+        and 0 <= lengths.min(initial=0) <= lengths.max(initial=0) <= matrix.width
+        and (matrix.edges == 0 or matrix.indices.view(np.uint32).max() < matrix.width)
+    )

@@ -1,0 +1,131 @@
+"""A read-only sparse matrix in the layout that kernels take, and cheap to make for one query."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse as scipy_sparse
+
+from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.sparse import contains_each, take_rows
+
+
+class Sparse:
+    """Compressed rows, each with sorted, distinct columns."""
+
+    def __init__(self, indptr: Array, indices: Array, values: Array, width: int) -> None:
+        self.indptr = frozen(np.ascontiguousarray(indptr, np.int64))
+        self.indices = frozen(np.ascontiguousarray(indices, np.int32))
+        self.values = frozen(np.ascontiguousarray(values, np.float32))
+        self.height = len(indptr) - 1
+        self.width = width
+
+    @staticmethod
+    def from_scipy(matrix: Any) -> "Sparse":
+        rows = scipy_sparse.csr_array(matrix)
+        if not (rows.has_canonical_format and rows.data.all()):
+            rows = rows.copy()
+            rows.sum_duplicates()
+            rows.eliminate_zeros()
+        return Sparse(rows.indptr, rows.indices, rows.data, rows.shape[1])
+
+    @staticmethod
+    def from_pairs(
+        rows: ArrayLike, columns: ArrayLike, values: ArrayLike, shape: tuple[int, int]
+    ) -> "Sparse":
+        """From entries in any order. Repeated ones add up."""
+        weights = np.broadcast_to(np.asarray(values, np.float32), np.shape(rows))
+        places = (np.asarray(rows, np.int32), np.asarray(columns, np.int32))
+        return Sparse.from_scipy(scipy_sparse.coo_array((weights, places), shape=shape))
+
+    @staticmethod
+    def from_sorted(rows: Array, columns: Array, values: Array, shape: tuple[int, int]) -> "Sparse":
+        """From distinct entries in row-major order, without copying them."""
+        starts = np.searchsorted(rows, np.arange(shape[0] + 1, dtype=rows.dtype))
+        return Sparse(starts, columns, values, shape[1])
+
+    @staticmethod
+    def one_each(columns: Array, width: int) -> "Sparse":
+        """A 1 in each row at its column, or an empty row where that is negative."""
+        present = columns >= 0
+        starts = np.zeros(len(columns) + 1, np.int64)
+        np.cumsum(present, out=starts[1:])
+        return Sparse(starts, columns[present], np.ones(starts[-1], np.float32), width)
+
+    @staticmethod
+    def one_row(columns: Array, width: int) -> "Sparse":
+        """A 1 at each of these columns."""
+        return Sparse(np.array([0, len(columns)]), columns, np.ones(len(columns)), width)
+
+    @staticmethod
+    def stack(parts: Sequence["Sparse"]) -> "Sparse":
+        """The parts' rows, one after another."""
+        starts = np.cumsum(np.concatenate([[0], *(part.lengths() for part in parts)]))
+        columns = np.concatenate([part.indices for part in parts])
+        values = np.concatenate([part.values for part in parts])
+        return Sparse(starts, columns, values, parts[0].width)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def edges(self) -> int:
+        return len(self.indices)
+
+    def to_scipy(self) -> Any:
+        # SciPy widens both index arrays to the wider one's type.
+        narrow = self.edges <= np.iinfo(np.int32).max
+        indptr = self.indptr.astype(np.int32) if narrow else self.indptr
+        return scipy_sparse.csr_array((self.values, self.indices, indptr), shape=self.shape)
+
+    def row(self, row: int) -> tuple[Array, Array]:
+        """One row's columns and values."""
+        span = slice(self.indptr[row], self.indptr[row + 1])
+        return self.indices[span], self.values[span]
+
+    def take(self, rows: Array) -> "Sparse":
+        """The given rows; a negative one comes out empty."""
+        chosen = frozen(np.ascontiguousarray(rows, np.int32))
+        return Sparse(*take_rows(self.indptr, self.indices, self.values, chosen), self.width)
+
+    def has(self, rows: Array, columns: Array) -> Array:
+        """Whether each (row, column) is an entry."""
+        places = (frozen(np.ascontiguousarray(part, np.int32)) for part in (rows, columns))
+        return contains_each(self.indptr, self.indices, *places)
+
+    def lengths(self) -> Array:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    def row_of_each_edge(self) -> Array:
+        return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths())
+
+    def row_sums(self) -> Array:
+        sums = np.zeros(self.height)
+        filled = self.lengths() > 0
+        sums[filled] = np.add.reduceat(self.values, self.indptr[:-1][filled], dtype=np.float64)
+        return sums
+
+    def with_values(self, values: Array) -> "Sparse":
+        return Sparse(self.indptr, self.indices, values, self.width)
+
+    def pattern(self) -> "Sparse":
+        """A 1 for every entry, stored zeros included."""
+        return self.with_values(np.ones_like(self.values))
+
+    def scale_rows(self, factors: Array) -> "Sparse":
+        return self.with_values(self.values * np.repeat(factors, self.lengths()))
+
+    def normalize(self) -> "Sparse":
+        """Divide each row by its sum."""
+        return self.scale_rows(inverse(self.row_sums()))
+
+    def __add__(self, other: Self) -> "Sparse":
+        return Sparse.from_scipy(self.to_scipy() + other.to_scipy())
+
+
+def inverse(values: Array) -> Array:
+    """1/x, with 1/0 = 0."""
+    inverses: Array = np.divide(1, values, out=np.zeros(np.shape(values)), where=values != 0)
+    return inverses

@@ -1,0 +1,282 @@
+"""The beam executor's interpreter: one query's whole walk, in one call.
+
+A vector is a list of (node, value) in the arrays `nodes` and `values`, at its register's
+`start`. Relations and scales are reached by address, since numba cannot cache a list of arrays.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from folkwalk.kernels.compiling import Array, helper, kernel
+from folkwalk.kernels.lanes import intrinsic
+from folkwalk.kernels.ranking import SieveArrays, finish, offer
+from folkwalk.kernels.sparse import nth_largest
+
+SEED, MIX, SHARPEN, LOOP = range(4)
+
+REGISTER = np.dtype([("start", "i8"), ("size", "i8")])
+# An address of 0 stands for no scale, or no relation.
+TERM = np.dtype(
+    [
+        *[(name, "i8") for name in ("source", "beam", "scale", "indptr", "indices", "values")],
+        ("weight", "f4"),
+    ],
+    align=True,
+)
+# `number` is SHARPEN's exponent or LOOP's tolerance. `first` and `stop` span MIX's terms;
+# LOOP jumps back to `first` until it has run `stop` times.
+OPERATION = np.dtype(
+    [*[(name, "i8") for name in ("kind", "target", "source", "first", "stop")], ("number", "f4")],
+    align=True,
+)
+
+# Floats' top 12 bits order them coarsely, so a histogram of those finds a beam's cut.
+_BUCKET_SHIFT = 19
+BUCKETS = 1 << 12
+
+Code = tuple[Array, Array, Array]  # registers, operations, terms
+Seeds = tuple[Array, Array, Array]  # indptr (seeds × queries + 1), nodes, values
+# nodes, values, lengths; then totals and histogram, zero between uses; then three work lists
+Scratch = tuple[Array, Array, Array, Array, Array, Array, Array, Array]
+
+
+def _reader(element: Any) -> Any:
+    @intrinsic
+    def read(typing: Any, address: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pointer = builder.inttoptr(arguments[0], context.get_value_type(element).as_pointer())
+            return builder.load(builder.gep(pointer, [arguments[1]]))
+
+        return element(types.int64, types.int64), emit
+
+    return read
+
+
+_offset_at = _reader(types.int64)
+_node_at = _reader(types.uint32)
+_float_at = _reader(types.float32)
+
+
+@helper
+def _bucket(value: Any) -> Any:
+    return np.uint32(np.float32(value).view(np.uint32) >> _BUCKET_SHIFT) & np.uint32(BUCKETS - 1)
+
+
+@helper
+def heaviest(nodes: Array, values: Array, count: int, beam: int, scratch: Scratch) -> int:
+    """Move the `beam` largest of `count` values, none negative, to the front. Return how many."""
+    if count <= beam:
+        return count
+    histogram, borderline = scratch[4], scratch[7]
+    for place in range(np.uint64(count)):
+        histogram[_bucket(values[place])] += 1
+    cut_bucket, room = BUCKETS - 1, beam
+    while histogram[cut_bucket] < room:
+        room -= histogram[cut_bucket]
+        cut_bucket -= 1
+    for bucket in range(BUCKETS):
+        histogram[bucket] = 0
+
+    contenders, close = 0, 0
+    for place in range(np.uint64(count)):
+        value = values[place]
+        nodes[np.uint64(contenders)], values[np.uint64(contenders)] = nodes[place], value
+        contenders += _bucket(value) >= cut_bucket
+    for place in range(np.uint64(contenders)):
+        borderline[np.uint64(close)] = values[place]
+        close += _bucket(values[place]) == cut_bucket
+    cut = nth_largest(borderline, close, room)
+    ties = 0
+    for place in range(room):
+        ties += borderline[place] == cut
+
+    kept = 0
+    for place in range(np.uint64(contenders)):
+        value = values[place]
+        nodes[np.uint64(kept)], values[np.uint64(kept)] = nodes[place], value
+        tied = (value == cut) & (ties > 0)
+        ties -= tied
+        kept += (value > cut) | tied
+    return kept
+
+
+@helper
+def _scaled_copy(term: Any, code: Code, scratch: Scratch, nodes: Array, values: Array) -> int:
+    start, count = code[0][term.source].start, scratch[2][term.source]
+    source_nodes, source_values = scratch[0][start:], scratch[1][start:]
+    weight, scale = term.weight, term.scale
+    for place in range(np.uint64(count)):
+        node = source_nodes[place]
+        nodes[place] = node
+        values[place] = source_values[place] * (
+            weight * _float_at(scale, node) if scale else weight
+        )
+    return int(count)
+
+
+@helper
+def drain(totals: Array, touched: int, size: int, nodes: Array, values: Array) -> int:
+    """Empty `totals` into a list. Unless `touched` is `size`, `nodes` says where to look."""
+    count = 0
+    for place in range(np.uint64(touched)):
+        node = np.uint32(place) if touched == size else nodes[place]
+        value = totals[node]
+        totals[node] = 0
+        nodes[np.uint64(count)], values[np.uint64(count)] = node, value
+        count += value != 0
+    return count
+
+
+@helper
+def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
+    registers, _, terms = code
+    target = registers[operation.target]
+    nodes, values = scratch[0][target.start :], scratch[1][target.start :]
+    if operation.stop - operation.first == 1 and not terms[operation.first].indptr:
+        return _scaled_copy(terms[operation.first], code, scratch, nodes, values)
+
+    totals, frontier, masses = scratch[3], scratch[5], scratch[6]
+    touched = 0
+    for term in terms[operation.first : operation.stop]:
+        indptr, indices, weights = term.indptr, term.indices, term.values
+        count = _scaled_copy(term, code, scratch, frontier, masses)
+        if indptr:
+            count = heaviest(frontier, masses, count, term.beam, scratch)
+        for place in range(count):
+            node, mass = np.int64(frontier[place]), masses[place]
+            if not indptr:
+                if touched < target.size:
+                    nodes[touched] = node
+                    touched += totals[node] == 0
+                totals[node] += mass
+                continue
+            start, stop = _offset_at(indptr, node), _offset_at(indptr, node + 1)
+            if 2 * (touched + stop - start) >= target.size:
+                # By now it is cheaper to look at every node than to list the touched ones.
+                touched = target.size
+                for edge in range(start, stop):
+                    totals[_node_at(indices, edge)] += mass * _float_at(weights, edge)
+                continue
+            for edge in range(start, stop):
+                reached = _node_at(indices, edge)
+                total = totals[reached]
+                totals[reached] = total + mass * _float_at(weights, edge)
+                nodes[np.uint64(touched)] = reached
+                touched += total == 0
+    return drain(totals, touched, target.size, nodes, values)
+
+
+@helper
+def _sharpen(values: Array, count: int, exponent: int) -> None:
+    largest = np.float32(1e-30)
+    for place in range(np.uint64(count)):
+        largest = max(largest, values[place])
+    for place in range(np.uint64(count)):
+        share = power = values[place] / largest
+        for _ in range(exponent - 1):
+            power *= share
+        values[place] = power
+
+
+@helper
+def _distance(first: Any, second: Any, registers: Array, scratch: Scratch) -> float:
+    nodes, values, lengths, totals = scratch[:4]
+    distance = 0.0
+    for register, sign in ((first, 1), (second, -1)):
+        start = registers[register].start
+        for place in range(start, start + lengths[register]):
+            totals[nodes[place]] += sign * values[place]
+    for register in (first, second):
+        start = registers[register].start
+        for place in range(start, start + lengths[register]):
+            distance += abs(totals[nodes[place]])
+            totals[nodes[place]] = 0
+    return distance
+
+
+@helper
+def walk(code: Code, seeds: Seeds, query: int, scratch: Scratch) -> None:
+    """Run the program for one query, leaving every register in `scratch`."""
+    registers, operations, _ = code
+    nodes, values, lengths = scratch[:3]
+    line, rounds = 0, 0
+    while line < len(operations):
+        operation = operations[line]
+        line += 1
+        start = registers[operation.target].start
+        if operation.kind == MIX:
+            lengths[operation.target] = _mix(operation, code, scratch)
+            continue
+        if operation.kind == SEED:
+            first = seeds[0][operation.source, query]
+            count = seeds[0][operation.source, query + 1] - first
+            for place in range(count):
+                nodes[start + place] = seeds[1][first + place]
+                values[start + place] = seeds[2][first + place]
+            lengths[operation.target] = count
+            continue
+        if operation.kind == LOOP:
+            rounds += 1
+            settled = operation.number > 0 and (
+                _distance(operation.target, operation.source, registers, scratch) < operation.number
+            )
+            if settled or rounds == operation.stop:
+                rounds = 0
+            else:
+                line = operation.first
+        first, count = registers[operation.source].start, lengths[operation.source]
+        for place in range(count):
+            nodes[start + place] = nodes[first + place]
+            values[start + place] = values[first + place]
+        lengths[operation.target] = count
+        if operation.kind == SHARPEN:
+            _sharpen(values[start:], count, int(operation.number))
+
+
+@kernel
+def rank_walks(
+    code: Code,
+    seeds: Seeds,
+    output: int,
+    scratch: Scratch,
+    sieve: SieveArrays,
+    nodes: Array,
+    scores: Array,
+) -> None:
+    """Walk each query, and list the best nodes of the register `output`."""
+    start = code[0][output].start
+    for query in range(len(nodes)):
+        walk(code, seeds, query, scratch)
+        best, best_scores = nodes[query], scores[query]
+        for place in range(start, start + scratch[2][output]):
+            if scratch[1][place] >= best_scores[0]:
+                node = np.int64(scratch[0][place])
+                offer(best, best_scores, sieve, query, node, scratch[1][place])
+        finish(best, best_scores)
+
+
+@kernel
+def read_walks(
+    code: Code,
+    seeds: Seeds,
+    outputs: Array,
+    scratch: Scratch,
+    wanted_indptr: Array,
+    wanted: Array,
+    found: Array,
+) -> None:
+    """Walk each query, and read each output at its own chosen nodes, laid out as seeds are."""
+    nodes, values, lengths, totals = scratch[:4]
+    for query in range(wanted_indptr.shape[1] - 1):
+        walk(code, seeds, query, scratch)
+        for row in range(len(outputs)):
+            start = code[0][outputs[row]].start
+            stop = start + lengths[outputs[row]]
+            for place in range(start, stop):
+                totals[nodes[place]] = values[place]
+            for place in range(wanted_indptr[row, query], wanted_indptr[row, query + 1]):
+                found[place] = totals[wanted[place]]
+            for place in range(start, stop):
+                totals[nodes[place]] = 0

@@ -1,0 +1,34 @@
+"""Sparse matrix times block: the exact executor's only arithmetic.
+
+All of a program's vectors are rows of one block, the arena. Row n of the matrix says how to
+make the arena's row `targets[n]` out of its other rows.
+"""
+
+import numpy as np
+
+from folkwalk.kernels.compiling import Array, kernel
+from folkwalk.kernels.lanes import add_distance, add_scaled, load, store, where, zeros
+
+
+@kernel
+def multiply(
+    indptr: Array, sources: Array, weights: Array, targets: Array, arena: Array, motion: Array
+) -> None:
+    """Overwrite the target rows in turn.
+
+    With an empty `motion` that is all. Otherwise only the lanes that are above zero in
+    `motion[0]` move, and it is replaced by the L1 distance that each lane moved.
+    """
+    watched = len(motion) > 0
+    moved = zeros(arena)
+    for row in range(len(targets)):
+        total = zeros(arena)
+        for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total = add_scaled(total, weights[edge], load(arena, sources[edge]))
+        if watched:
+            before = load(arena, targets[row])
+            total = where(load(motion, 0), total, before)
+            moved = add_distance(moved, total, before)
+        store(arena, targets[row], total)
+    if watched:
+        store(motion, 0, moved)

@@ -1,0 +1,45 @@
+"""Rows of a similarity matrix, pruned as they are made."""
+
+import numpy as np
+
+from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
+from folkwalk.kernels.compiling import Array, kernel
+from folkwalk.kernels.ranking import SieveArrays, finish, offer
+from folkwalk.kernels.sparse import nth_largest
+
+# Similarities that are equal on paper differ in their last float32 digits.
+TIE = 1e-5
+
+
+@kernel
+def nearest_rows(
+    code: Code,
+    seeds: Seeds,
+    output: int,
+    scratch: Scratch,
+    sieve: SieveArrays,
+    left_out: Array,
+    nodes: Array,
+    similarities: Array,
+) -> None:
+    """For each query, the largest entries but its `left_out` node. Near ties go to lower nodes."""
+    start, keep = code[0][output].start, nodes.shape[1]
+    reached, values = scratch[0][start:], scratch[1][start:]
+    exact, spare = scratch[6], scratch[7]
+    for query in range(len(nodes)):
+        walk(code, seeds, query, scratch)
+        count = scratch[2][output]
+        for place in range(count):
+            if reached[place] == left_out[query]:
+                values[place] = 0
+            exact[reached[place]] = spare[place] = values[place]
+        cut = nth_largest(spare, count, keep) if count > keep else np.float32(0)
+        best, levels = nodes[query], similarities[query]
+        for place in range(count):
+            level = cut if abs(values[place] - cut) <= TIE * cut else values[place]
+            if level >= cut:
+                offer(best, levels, sieve, query, np.int64(reached[place]), level)
+        finish(best, levels)
+        for rank in range(keep):
+            if best[rank] >= 0:
+                levels[rank] = exact[best[rank]]

@@ -1,0 +1,115 @@
+"""The k best admissible nodes for each query. Ties go to the lower code.
+
+A list under construction is a heap with its worst entry first, kept in one row of `nodes` and
+`scores`. It starts full of NO_NODE at the lowest score that is not worth listing.
+
+A `sieve` is `(allowed, barred_indptr, barred, only_indptr, only)`: a mask for all queries, each
+query's sorted exclusions, and, unless `only_indptr` is empty, each query's sorted permissions.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from folkwalk.kernels.compiling import Array, helper, kernel, quick_kernel
+from folkwalk.kernels.lanes import above, load
+from folkwalk.kernels.sparse import contains
+
+NO_NODE = -1
+
+SieveArrays = tuple[Array, Array, Array, Array, Array]
+
+
+@helper
+def admits(sieve: SieveArrays, query: int, node: int) -> bool:
+    allowed, barred_indptr, barred, only_indptr, only = sieve
+    if not allowed[node] or contains(barred_indptr, barred, query, node):
+        return False
+    return len(only_indptr) == 0 or contains(only_indptr, only, query, node)
+
+
+@helper
+def _outranks(score: Any, node: Any, other_score: Any, other_node: Any) -> Any:
+    return score > other_score or (score == other_score and node < other_node)
+
+
+@helper
+def _replace_worst(nodes: Array, scores: Array, size: int, node: int, score: Any) -> None:
+    place = 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size and _outranks(
+            scores[child], nodes[child], scores[child + 1], nodes[child + 1]
+        ):
+            child += 1
+        if not _outranks(score, node, scores[child], nodes[child]):
+            break
+        nodes[place], scores[place] = nodes[child], scores[child]
+        place = child
+    nodes[place], scores[place] = node, score
+
+
+@helper
+def offer(
+    nodes: Array, scores: Array, sieve: SieveArrays, query: int, node: int, score: Any
+) -> None:
+    """Put a node on one query's list if it earns a place."""
+    if _outranks(score, node, scores[0], nodes[0]) and admits(sieve, query, node):
+        _replace_worst(nodes, scores, len(nodes), node, score)
+
+
+@helper
+def finish(nodes: Array, scores: Array) -> None:
+    """Turn one query's heap into a list, best first."""
+    for last in range(len(nodes) - 1, 0, -1):
+        node, score = np.int64(nodes[last]), scores[last]
+        nodes[last], scores[last] = nodes[0], scores[0]
+        _replace_worst(nodes, scores, last, node, score)
+
+
+@kernel
+def rank_block(
+    block: Array,
+    values: Array,
+    floor_block: Array,
+    floors: Array,
+    sieve: SieveArrays,
+    first_query: int,
+    nodes: Array,
+    scores: Array,
+) -> None:
+    """Rank a block of scores, nodes × queries. `values` and `floors` are the blocks as floats."""
+    lanes = min(values.shape[1], len(nodes) - first_query)
+    for node in range(len(block)):
+        contenders = above(load(block, node), load(floor_block, 0))
+        if contenders:
+            for lane in range(lanes):
+                if contenders >> lane & 1:
+                    query = first_query + lane
+                    offer(nodes[query], scores[query], sieve, query, node, values[node, lane])
+                    floors[0, lane] = scores[query, 0]
+    for query in range(first_query, first_query + lanes):
+        finish(nodes[query], scores[query])
+
+
+@quick_kernel
+def fill(order_indptr: Array, order: Array, sieve: SieveArrays, nodes: Array) -> None:
+    """Fill the lists' empty places in a fixed order: one for all queries, or one for each."""
+    listed = np.zeros(len(sieve[0]), np.bool_)
+    for query in range(len(nodes)):
+        row = nodes[query]
+        ranked = 0
+        while ranked < len(row) and row[ranked] != NO_NODE:
+            listed[row[ranked]] = True
+            ranked += 1
+        own = min(query, len(order_indptr) - 2)
+        length = ranked
+        for place in range(order_indptr[own], order_indptr[own + 1]):
+            if length == len(row):
+                break
+            node = np.int64(order[place])
+            if not listed[node] and admits(sieve, query, node):
+                row[length] = node
+                length += 1
+        for place in range(ranked):
+            listed[row[place]] = False

@@ -1,0 +1,103 @@
+"""Row operations on compressed sparse rows that NumPy and SciPy do too slowly."""
+
+import numpy as np
+
+from folkwalk.kernels.compiling import Array, helper, kernel, quick_kernel
+
+
+@quick_kernel
+def take_rows(
+    indptr: Array, indices: Array, values: Array, rows: Array
+) -> tuple[Array, Array, Array]:
+    """The given rows, in the given order. A negative row is empty."""
+    starts = np.empty(len(rows) + 1, np.int64)
+    starts[0] = 0
+    for place in range(len(rows)):
+        row = rows[place]
+        starts[place + 1] = starts[place] + (indptr[row + 1] - indptr[row] if row >= 0 else 0)
+    columns = np.empty(starts[-1], np.int32)
+    weights = np.empty(starts[-1], np.float32)
+    for place in range(len(rows)):
+        shift = indptr[max(rows[place], 0)] - starts[place]
+        for edge in range(starts[place], starts[place + 1]):
+            columns[edge], weights[edge] = indices[edge + shift], values[edge + shift]
+    return starts, columns, weights
+
+
+@helper
+def contains(indptr: Array, members: Array, row: int, node: int) -> bool:
+    low, high = indptr[row], indptr[row + 1]
+    while low < high:
+        middle = (low + high) >> 1
+        if members[middle] == node:
+            return True
+        if members[middle] < node:
+            low = middle + 1
+        else:
+            high = middle
+    return False
+
+
+@quick_kernel
+def contains_each(indptr: Array, indices: Array, rows: Array, columns: Array) -> Array:
+    found = np.empty(len(rows), np.bool_)
+    for place in range(len(rows)):
+        found[place] = contains(indptr, indices, np.int64(rows[place]), np.int64(columns[place]))
+    return found
+
+
+@helper
+def nth_largest(values: Array, count: int, rank: int) -> np.float32:
+    """The value that ranks `rank` (from 1) in `values[:count]`, which it reorders."""
+    low, high, wanted = 0, count - 1, rank - 1
+    while low < high:
+        pivot = values[wanted]
+        left, right = low, high
+        while left <= right:
+            while values[left] > pivot:
+                left += 1
+            while values[right] < pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left += 1
+                right -= 1
+        if right < wanted:
+            low = left
+        if wanted < left:
+            high = right
+    return np.float32(values[wanted])
+
+
+@kernel
+def keep_strongest(
+    indptr: Array,
+    indices: Array,
+    values: Array,
+    appeal: Array,
+    kept_indptr: Array,
+    kept_indices: Array,
+    kept_values: Array,
+    strengths: Array,
+) -> None:
+    """Copy as many of each row's edges as `kept_indptr` has room for, by value × appeal."""
+    for row in range(len(indptr) - 1):
+        start, stop = indptr[row], indptr[row + 1]
+        place = kept_indptr[row]
+        room = kept_indptr[row + 1] - place
+        cut, ties = np.float32(-np.inf), 0
+        if stop - start > room:
+            for edge in range(start, stop):
+                strengths[edge - start] = values[edge] * appeal[indices[edge]]
+            cut = nth_largest(strengths, stop - start, room)
+            for rank in range(room):
+                ties += strengths[rank] == cut
+        for edge in range(start, stop):
+            if stop - start > room:
+                strength = values[edge] * appeal[indices[edge]]
+                if strength == cut and ties > 0:
+                    ties -= 1
+                elif not strength > cut:
+                    continue
+            kept_indices[place], kept_values[place] = indices[edge], values[edge]
+            place += 1

@@ -1,0 +1,24 @@
+"""The settings that both papers' models share."""
+
+from pydantic import Field
+
+from folkwalk.models.base import Model
+from folkwalk.walks.beam import Beam
+
+# Nearer to 1, the limit takes tens of thousands of rounds.
+MOST_DAMPING = 0.999
+
+
+class PaperWalk(Model):
+    """A walk that is exact unless it is given a beam."""
+
+    tolerance: float = Field(
+        1e-4, gt=0, lt=1, description="a query stops once its own L1 change falls below this"
+    )
+    beam: int | None = Field(
+        None, ge=1, description="start each step from this many nodes at most; None is exact"
+    )
+    fan_out: int = Field(500, ge=1, description="with a beam, the edges followed from each node")
+
+    def bounds(self) -> Beam | None:
+        return None if self.beam is None else Beam(self.beam, self.fan_out)

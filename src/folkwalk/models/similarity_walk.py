@@ -1,0 +1,156 @@
+"""Zhang, Zeng, Abbasi, Peng and Zheng (2013): walks over item and user similarity graphs."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from folkwalk.graph.graph import Graph
+from folkwalk.graph.relation import Relation
+from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.kernels.compiling import Array
+from folkwalk.models.base import Between, Learned, OneOf
+from folkwalk.models.paper_walk import MOST_DAMPING, PaperWalk
+from folkwalk.models.queries import Queries, sharing_one
+from folkwalk.models.scorers import Scorer, WalkScorer
+from folkwalk.walks.expressions import Damped, Scale, Seed, Step, Walk, mix
+from folkwalk.walks.neighbors import nearest
+from folkwalk.walks.walker import Seeds
+
+Share = Annotated[float, Field(ge=0, le=1), Between(0, 1)]
+Damping = Annotated[float, Field(ge=0, le=1), Between(0.05, 0.95)]
+
+
+class SimilarityWalk(PaperWalk):
+    """Spreads a user's items over similar items, and the user over similar users.
+
+        S_item = α norm(IT) norm(ITᵀ) + (1-α) norm(UIᵀ) norm(UI)
+        S_user = β norm(UT) norm(UTᵀ) + (1-β) norm(UI) norm(UIᵀ)
+        X(t+1) = η X(t) S_item + (1-η) norm(UI)
+        Y(t+1) = λ S_user Y(t) + (1-λ) norm(UI)
+        score  = μ X(q) + (1-μ) Y(q)
+
+    Neither S is formed unless `neighbors` prunes it: vectors go through its sparse factors.
+    """
+
+    name: ClassVar[str] = "similarity-walk"
+
+    item_tag_weight: Share = Field(0.5, description="α: tags' share in the similarity of items")
+    user_tag_weight: Share = Field(0.2, description="β: tags' share in the similarity of users")
+    item_damping: Damping = Field(0.5, description="η: the chance of one more step among items")
+    user_damping: Damping = Field(0.5, description="λ: the chance of one more step among users")
+    item_walk_weight: Share = Field(0.7, description="μ: the item walk's share of the score")
+    steps: Annotated[int | None, Between(1, 7)] = Field(
+        2, ge=0, le=10_000, description="q: the walks' length; None gives their limit"
+    )
+    similarity: Annotated[Literal["probability", "cosine"], OneOf("probability", "cosine")] = Field(
+        "probability", description="how two items, or two users, are compared"
+    )
+    neighbors: int | None = Field(
+        None, ge=1, description="k: keep only this many of each node's most similar"
+    )
+    min_tag_count: int = Field(1, ge=0, description="s: ignore tags that were used less often")
+
+    @model_validator(mode="after")
+    def _limit_exists(self) -> Self:
+        if self.steps is None and max(self.item_damping, self.user_damping) > MOST_DAMPING:
+            raise ValueError(f"with steps=None, both dampings must be {MOST_DAMPING} or less")
+        return self
+
+    def build(self, graph: Graph, learned: Learned) -> Scorer:
+        held = graph.user_items
+        item_tags = self._common(graph, graph.item_tags)
+        user_tags = self._common(graph, graph.user_tags)
+        similar_items = self._similar(graph, "items", item_tags, held.T, self.item_tag_weight)
+        similar_users = self._similar(graph, "users", user_tags, held, self.user_tag_weight)
+
+        # A known user has only the seeds "items" and "user"; the rest let a visitor in.
+        friends = Seed("friends", graph.users)
+        items = (
+            Seed("items", graph.items)
+            + Seed("tags", graph.tags) @ _spread(item_tags.T)
+            + friends @ _spread(held)
+        )
+        users = (
+            Seed("user", graph.users)
+            + Seed("items/holders", graph.items) @ _spread(held.T)
+            + Seed("tags/users", graph.tags) @ _spread(user_tags.T)
+            + friends
+        )
+        item_walk = items @ Damped(similar_items, self.item_damping, self.steps, self.tolerance)
+        user_walk = users @ Damped(similar_users, self.user_damping, self.steps, self.tolerance)
+        routes = {
+            "similar items": self.item_walk_weight * item_walk,
+            "similar users": (1 - self.item_walk_weight) * (user_walk @ _spread(held)),
+        }
+        tag_routes = ["similar items"] if self.item_tag_weight else []
+        return WalkScorer(graph, routes, _seeds, self.bounds(), self._traceable_seeds, tag_routes)
+
+    def _common(self, graph: Graph, tagged: Relation) -> Relation:
+        if self.min_tag_count <= 1:
+            return tagged
+
+        def without_rare(counts: Sparse) -> Sparse:
+            common = graph.item_tags.T.degrees() >= self.min_tag_count
+            kept = counts.with_values(counts.values * common[counts.indices])
+            return Sparse.from_scipy(kept.to_scipy())
+
+        return tagged.derive("common", without_rare)
+
+    def _similar(
+        self, graph: Graph, kind: str, tags: Relation, others: Relation, tag_weight: float
+    ) -> Walk:
+        """One step among items or among users, through their tags and through each other."""
+        size = tags.shape[0]
+        tag_weight = tag_weight if tags.matrix.edges else 0
+        if self.similarity == "probability":
+            by_tags, by_others = (_spread(side) @ _spread(side.T) for side in (tags, others))
+            similar = mix(by_tags, by_others, tag_weight)
+        else:
+            units = tags.unit_length(), others.unit_length()
+
+            def inverse_row_sums() -> Array:
+                tag_sums, other_sums = (_cosine_sums(unit.matrix) for unit in units)
+                sums = tag_weight * tag_sums + (1 - tag_weight) * other_sums
+                return inverse(sums).astype(np.float32)
+
+            by_tags, by_others = (Step(unit) @ Step(unit.T) for unit in units)
+            normalize = Scale(graph.shelf.array(f"cosine/{kind}", (size,), inverse_row_sums))
+            similar = normalize @ mix(by_tags, by_others, tag_weight)
+        if (count := self.neighbors) is None:
+            return similar
+        pruned = graph.relation(
+            f"nearest/{kind}",
+            (size, size),
+            lambda: nearest(similar, size, count, graph.threads, with_self=True),
+        )
+        return Step(pruned)
+
+    def _traceable_seeds(self, queries: Queries) -> Seeds:
+        """The user's node, replaced by where its first step leads."""
+        items, tags = queries.items.normalize(), queries.tags.normalize()
+        return {
+            **_seeds(queries),
+            "items/holders": items.with_values(items.values * (1 - self.user_tag_weight)),
+            "tags/users": tags.with_values(tags.values * self.user_tag_weight),
+        }
+
+
+def _seeds(queries: Queries) -> Seeds:
+    user = {"user": queries.own_nodes()}
+    if (news := queries.news) is None:
+        return {"items": queries.items.normalize(), **user}
+    return {
+        **sharing_one({**user, "items/holders": news.items, "tags/users": news.tags}),
+        **sharing_one({"items": queries.items, "tags": news.tags, "friends": news.friends}),
+    }
+
+
+def _spread(relation: Relation) -> Walk:
+    return Step(relation.normalized())
+
+
+def _cosine_sums(unit_rows: Sparse) -> Array:
+    rows = unit_rows.to_scipy()
+    sums: Array = rows @ rows.sum(axis=0, dtype=np.float64)
+    return sums

@@ -1,0 +1,1 @@
+"""Ids in, frames out: unknown ids, filters, fill and explanations, once for every model."""

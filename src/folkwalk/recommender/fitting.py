@@ -1,0 +1,34 @@
+"""The two ways to get a `Recommender`."""
+
+import os
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.errors import FolkwalkError
+from folkwalk.graph.graph import Graph
+from folkwalk.models.base import Model
+from folkwalk.models.registry import DEFAULT_MODEL
+from folkwalk.recommender import saving
+from folkwalk.recommender.recommender import Recommender
+from folkwalk.runtime.threads import refuse_forked, thread_budget
+
+
+def fit(data: Dataset, model: Model | None = None, *, threads: int | None = None) -> Recommender:
+    """Fit a model, `Blend()` by default, on `threads` threads: by default one for each CPU."""
+    refuse_forked()
+    model = DEFAULT_MODEL() if model is None else model
+    if not isinstance(data, Dataset):
+        kind = type(data).__name__
+        raise FolkwalkError(f"data is a {kind}; use read(path), or Dataset(saves=frame).")
+    if not isinstance(model, Model):
+        raise FolkwalkError(f"model is {model!r}; give one with its brackets, such as Blend().")
+    if not len(data.rows.saves.item) and not len(data.rows.taggings.item):
+        raise FolkwalkError("There is nothing to learn from: the data has no saves and no tags.")
+    graph = Graph(data.rows, thread_budget(threads))
+    return Recommender(data, model, model.learn(graph), graph)
+
+
+def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Recommender:
+    """Open a saved model. The file is mapped, so processes that load it share its memory."""
+    refuse_forked()
+    data, model, learned, shelf = saving.read(path)
+    return Recommender(data, model, learned, Graph(data.rows, thread_budget(threads), shelf))

@@ -1,0 +1,143 @@
+"""Lists of items for a batch of queries, as frames."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.ranking import NO_NODE
+from folkwalk.models.queries import Queries
+from folkwalk.models.scorers import Scorer
+from folkwalk.recommender.options import Filter, ListOptions, page
+from folkwalk.recommender.reasons import Tracer, reason_columns, sentences
+from folkwalk.runtime.progress import track
+from folkwalk.runtime.threads import in_parallel, refuse_forked, spans
+from folkwalk.walks.lists import Lists
+
+_QUERIES_A_TASK = 64
+_ROWS_A_FRAME = 200_000
+_SOURCES = pl.Series(["popular", "walk"])
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Queries that are made a few at a time, as threads get to them."""
+
+    count: int
+    make: Callable[[slice], Queries]
+    #: The result's first column, which says whose list each row is in.
+    owners: pl.Series | None = None
+    #: How a reason starts, before the names of the query's items.
+    lead: str = "because you saved"
+
+
+class _Entries(NamedTuple):
+    """Some consecutive queries' rows."""
+
+    query: Array
+    item: Array
+    score: Array
+    rank: Array
+    walked: Array
+
+
+def list_items(
+    data: Dataset, scorer: Scorer, batch: Batch, k: int, options: ListOptions
+) -> Iterator[pl.DataFrame]:
+    """At least one frame, and more for a large batch, so that output can stream."""
+    refuse_forked()
+    places = page(k, options.get("offset", 0), scorer.graph.items)
+    users = batch.owners if batch.owners is not None and batch.owners.name == "user_id" else None
+    item_filter = Filter(data, scorer.graph, users, options)
+
+    def answer(span: slice) -> tuple[_Entries, pl.DataFrame | None]:
+        queries = batch.make(span)
+        sieve = item_filter.sieve(span, queries.seen)
+        ranked = scorer.best(queries, sieve, places.stop)
+        nodes = ranked.filled(scorer.fallback(), sieve)[:, places]
+        query, place = np.nonzero(nodes != NO_NODE)
+        walked = ranked.nodes[:, places][query, place] != NO_NODE
+        scores = np.where(walked, ranked.scores[:, places][query, place], np.float32(0))
+        rank = place + (places.start + 1)
+        entries = _Entries(query + span.start, nodes[query, place], scores, rank, walked)
+        if not options.get("why"):
+            return entries, None
+        items = Lists(nodes, nodes).as_sparse(scorer.graph.items)
+        return entries, _why(data, scorer, queries, items, walked, batch.lead)
+
+    def frames() -> Iterator[pl.DataFrame]:
+        tasks = spans(batch.count, _QUERIES_A_TASK) or [slice(0, 0)]
+        answers = in_parallel(answer, tasks, scorer.graph.threads)
+        waiting = []
+        for done, part in enumerate(track(answers, len(tasks), "Recommending"), 1):
+            waiting.append(part)
+            if done == len(tasks) or len(waiting) * _QUERIES_A_TASK * places.stop >= _ROWS_A_FRAME:
+                yield _frame(data, batch.owners, waiting)
+                waiting = []
+
+    return frames()
+
+
+def _frame(
+    data: Dataset, owners: pl.Series | None, parts: list[tuple[_Entries, pl.DataFrame | None]]
+) -> pl.DataFrame:
+    entries = _Entries(*map(np.concatenate, zip(*(part for part, _ in parts), strict=True)))
+    columns = {} if owners is None else {owners.name: owners.gather(entries.query)}
+    frame = pl.DataFrame(
+        {
+            **columns,
+            "item_id": data.item_ids.take(entries.item),
+            "score": entries.score,
+            "rank": entries.rank,
+            "source": _SOURCES.gather(entries.walked.astype(np.uint32)),
+            **data.details(entries.item),
+        }
+    )
+    reasons = [why for _, why in parts if why is not None]
+    return frame.hstack(pl.concat(reasons)) if reasons else frame
+
+
+def _why(
+    data: Dataset, scorer: Scorer, queries: Queries, items: Sparse, walked: Array, lead: str
+) -> pl.DataFrame:
+    tracer = Tracer(scorer, queries, items)
+    reasons = tracer.reasons(tracer.shares)
+    why = sentences(data, reasons, lead, plain_reasons(tracer.shares, walked))
+    return pl.DataFrame({"why": pl.Series(why, dtype=pl.String), **reason_columns(data, reasons)})
+
+
+def plain_reasons(shares: dict[str, Array], walked: Array) -> list[str]:
+    """For an item that none of the asker's own things led to: its strongest route."""
+    routes = list(shares)
+    strongest = np.argmax(list(shares.values()), axis=0).tolist()
+    return [
+        f"chosen by {routes[route]}" if by_walk else "popular"
+        for route, by_walk in zip(strongest, walked.tolist(), strict=True)
+    ]
+
+
+def explanation(data: Dataset, scorer: Scorer, query: Queries, item: Array) -> pl.DataFrame:
+    """A row for each route that bears on one item's score, the largest share first."""
+    tracer = Tracer(scorer, query, Sparse.one_each(item, scorer.graph.items))
+    shares = {route: share for route, share in tracer.shares.items() if share[0]}
+    otherwise = plain_reasons(tracer.shares, np.array([bool(shares)]))
+    if not shares:
+        otherwise = ["no walk reaches it"]
+    (why,) = sentences(data, tracer.reasons(tracer.shares), Batch.lead, otherwise)
+    rows = [
+        pl.DataFrame(
+            {
+                "route": [route],
+                "share": share,
+                **reason_columns(data, tracer.reasons({route: share})),
+            }
+        )
+        for route, share in (shares or {"none": np.zeros(1, np.float32)}).items()
+    ]
+    table = pl.concat(rows).sort("share", descending=True, maintain_order=True)
+    return table.with_columns(why=pl.lit(why))

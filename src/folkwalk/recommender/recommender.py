@@ -1,0 +1,221 @@
+"""A fitted model, and every question that it answers."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.data.rows import UNDATED
+from folkwalk.errors import FolkwalkError
+from folkwalk.graph.graph import Graph
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.compiling import Array
+from folkwalk.models.base import Learned, Model
+from folkwalk.models.people import people_walker
+from folkwalk.models.queries import Queries
+from folkwalk.models.tagging import tag_scores
+from folkwalk.recommender import saving
+from folkwalk.recommender.asking import Id, Ids, OnUnknown, code_of, look_up, seed_codes, visitor
+from folkwalk.recommender.listing import Batch, explanation, list_items
+from folkwalk.recommender.options import ListOptions, page
+from folkwalk.runtime.threads import refuse_forked
+from folkwalk.walks.lists import Sieve
+from folkwalk.walks.walker import Seeds, Walker
+
+
+class Recommender:
+    """What `fit` and `load` return. It never changes, so any number of threads may share it.
+
+    Lists of items are polars frames of `item_id`, `score`, `rank` and `source`, then `title` and
+    `url` where known. `source` is "walk", or "popular" for the rows that fill up a short list.
+    """
+
+    def __init__(self, data: Dataset, model: Model, learned: Learned, graph: Graph) -> None:
+        self.data = data
+        self.model = model
+        self.learned = learned
+        self.graph = graph
+        self.scorer = model.build(graph, learned)
+        self.scorer.warm_up()
+
+    def __repr__(self) -> str:
+        return f"<{self.model!r} fitted on {self.data!r}>"
+
+    @property
+    def users(self) -> pl.Series:
+        """Every user's id."""
+        return self.data.user_ids.series.alias("user_id")
+
+    @property
+    def items(self) -> pl.Series:
+        """Every item's id."""
+        return self.data.item_ids.series.alias("item_id")
+
+    def recommend(
+        self,
+        users: Ids,
+        k: int = 10,
+        *,
+        on_unknown: OnUnknown = "error",
+        **options: Unpack[ListOptions],
+    ) -> pl.DataFrame:
+        """The `k` best unseen items for one user or many.
+
+        An unknown user is an error, gets "popular" items or is left out ("skip").
+        """
+        return _whole(self.recommend_in_batches(users, k, on_unknown=on_unknown, **options))
+
+    def recommend_in_batches(
+        self,
+        users: Ids,
+        k: int = 10,
+        *,
+        on_unknown: OnUnknown = "error",
+        **options: Unpack[ListOptions],
+    ) -> Iterator[pl.DataFrame]:
+        """`recommend` as a stream of frames, so that memory stays bounded for any audience."""
+        refuse_forked()
+        ids, codes = look_up(self.data.user_ids, users, "user", on_unknown)
+        batch = Batch(
+            len(codes), lambda span: Queries.of_users(self.graph, codes[span]), ids.alias("user_id")
+        )
+        return list_items(self.data, self.scorer, batch, k, options)
+
+    def recommend_for(
+        self,
+        items: Ids | None = None,
+        tags: Ids | None = None,
+        friends: Ids | None = None,
+        user: Id | None = None,
+        k: int = 10,
+        **options: Unpack[ListOptions],
+    ) -> pl.DataFrame:
+        """Items for a visitor known by some items, tags or friends; or a user, steered by them.
+
+        Steering weighs as much as the user's history. No seeds at all give popular items.
+        """
+        refuse_forked()
+        own = None if user is None else code_of(self.data.user_ids, user, "user")
+        *seeds, _ = seed_codes(self.data, item=items, tag=tags, friend=friends, user=user)
+        query = visitor(self.data, *seeds)
+        if own is None:
+            batch = Batch(1, lambda _: query, lead="because you picked")
+        else:
+            history = Queries.of_users(self.graph, own)
+            query = history.steered_by(query) if any(map(len, seeds)) else history
+            batch = Batch(1, lambda _: query, self.data.user_ids.take(own).alias("user_id"))
+        return _whole(list_items(self.data, self.scorer, batch, k, options))
+
+    def similar_items(
+        self, items: Ids, k: int = 10, **options: Unpack[ListOptions]
+    ) -> pl.DataFrame:
+        """The items most like one item, or like each of many; `similar_to` says which."""
+        refuse_forked()
+        ids, codes = look_up(self.data.item_ids, items, "item", None)
+        batch = Batch(
+            len(codes),
+            lambda span: Queries.of_items(self.graph, codes[span]),
+            ids.alias("similar_to"),
+            lead="often found with",
+        )
+        return _whole(list_items(self.data, self.scorer, batch, k, options))
+
+    def similar_users(self, user: Id, k: int = 10, *, offset: int = 0) -> pl.DataFrame:
+        """People to follow: those most like the user, leaving out their present friends."""
+        refuse_forked()
+        query = Queries.of_users(self.graph, code_of(self.data.user_ids, user, "user"))
+        seeds = {"items": query.items, "tags": query.tags, "friends": query.friends}
+        return self._people("peers", seeds, query.friends + query.own_nodes(), k, offset)
+
+    def recommend_users(self, item: Id, k: int = 10, *, offset: int = 0) -> pl.DataFrame:
+        """Who should see an item, among those who have not."""
+        refuse_forked()
+        code = code_of(self.data.item_ids, item, "item")
+        seeds = {"items": Sparse.one_each(code, self.graph.items)}
+        return self._people("audience", seeds, self.graph.seen.T.matrix.take(code), k, offset)
+
+    def suggest_tags(
+        self, user: Id | None, item: Id | None, k: int = 10, *, offset: int = 0
+    ) -> pl.DataFrame:
+        """Tags that the user might give the item, and has not yet. One of the two may be new."""
+        refuse_forked()
+        found = seed_codes(self.data, user=user, item=item)
+        if max(map(len, found)) != 1:
+            raise FolkwalkError("suggest_tags takes one user, one item, or one of each.")
+        scores, given = tag_scores(self.graph, *(int(c[0]) if len(c) else -1 for c in found))
+        places = page(k, offset, self.graph.tags)
+        order = np.argsort(-scores.values, kind="stable")
+        order = order[~np.isin(scores.indices[order], given.indices)][places]
+        names = self.data.tag_names.take(scores.indices[order])
+        return _ranked({"tag": names}, scores.values[order], places)
+
+    def explain(self, user: Id, item: Id) -> pl.DataFrame:
+        """Each route's `share` of the item's score, and the user's own things that carried it.
+
+        The shares add up to the score. `why` is one sentence for the whole, on every row.
+        """
+        refuse_forked()
+        query = Queries.of_users(self.graph, code_of(self.data.user_ids, user, "user"))
+        return explanation(self.data, self.scorer, query, code_of(self.data.item_ids, item, "item"))
+
+    def summary(self) -> pl.DataFrame:
+        """Each source of data, its size, and its share in the lists if the model measured it."""
+        refuse_forked()
+        rows, shares = self.data.rows, self.scorer.sources()
+        dated = rows.item_time is not None
+        sizes = {
+            "saves": self.graph.user_items.matrix.edges,
+            "weights": int(np.count_nonzero(rows.saves.weight != 1)),
+            "tags": len(rows.taggings.tag),
+            "friends": len(rows.friendships.user),
+            "dates": int(np.count_nonzero(rows.item_time != UNDATED)) if dated else 0,
+        }
+        share = pl.Series([shares.get(source) for source in sizes], dtype=pl.Float64)
+        return pl.DataFrame({"source": list(sizes), "rows": list(sizes.values()), "share": share})
+
+    def update(self, add: Dataset | None = None, remove: Dataset | None = None) -> "Recommender":
+        """A new model without the rows of `remove` and with those of `add`, as learned before."""
+        refuse_forked()
+        return self._rebuilt(self.data.edited(add, remove))
+
+    def forget(self, users: Ids = (), items: Ids = ()) -> "Recommender":
+        """A new model that holds no trace of these users and items."""
+        refuse_forked()
+        return self._rebuilt(self.data.without(users, items))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained file. An earlier file stays whole until the new one is."""
+        refuse_forked()
+        saving.write(path, saving.Saved(self.data, self.model, self.learned, self.graph.shelf))
+
+    def _rebuilt(self, data: Dataset) -> "Recommender":
+        return Recommender(data, self.model, self.learned, Graph(data.rows, self.graph.threads))
+
+    @cached_property
+    def _people_walker(self) -> Walker:
+        return people_walker(self.graph)
+
+    def _people(
+        self, route: str, seeds: Seeds, barred: Sparse, k: int, offset: int
+    ) -> pl.DataFrame:
+        places = page(k, offset, self.graph.users)
+        sieve = Sieve(np.ones(self.graph.users, np.bool_), barred)
+        best = self._people_walker.best(seeds, route, sieve, places.stop).as_sparse(
+            self.graph.users
+        )
+        users = self.data.user_ids.take(best.indices[places])
+        return _ranked({"user_id": users}, best.values[places], places)
+
+
+def _whole(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
+    parts = list(frames)
+    return parts[0] if len(parts) == 1 else pl.concat(parts)
+
+
+def _ranked(names: Mapping[str, pl.Series], scores: Array, places: slice) -> pl.DataFrame:
+    ranks = np.arange(len(scores)) + places.start + 1
+    return pl.DataFrame({**names, "score": scores, "rank": ranks})

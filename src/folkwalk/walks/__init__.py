@@ -1,0 +1,1 @@
+"""Walks described once, as data, and the two executors that run them."""

@@ -1,0 +1,120 @@
+"""The beam executor: one query at a time, at a cost that the graph's size does not change."""
+
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels import beam as kernels
+from folkwalk.kernels.compiling import Array
+from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.program import Instruction, Mix, Program, Repeat, Sharpen, Term
+
+
+class Beam(NamedTuple):
+    """A step starts from the `width` heaviest nodes, and follows `fan_out` edges of each."""
+
+    width: int
+    fan_out: int
+
+
+class BeamExecutor:
+    """Lays a program out as tables for the interpreter in `kernels.beam`."""
+
+    def __init__(self, program: Program, beam: Beam) -> None:
+        self.program = program
+        self._beam = beam
+        self._operations: list[tuple[float, ...]] = []
+        self._terms: list[tuple[float, ...]] = []
+        self._addressed: list[Array] = []  # the tables hold only addresses, so keep these alive
+        for place, register in enumerate(program.seeds.values()):
+            self._operations.append((kernels.SEED, register, place, 0, 0, 0))
+        self._lay_out(program.instructions)
+
+        # The spare place takes the write that a branch-free loop makes after its last entry.
+        starts = np.cumsum([0, *(size + 1 for size in program.sizes)])
+        self._capacity = int(starts[-1])
+        self.code = (
+            np.array(list(zip(starts, program.sizes, strict=False)), kernels.REGISTER),
+            np.array(self._operations, kernels.OPERATION),
+            np.array(self._terms, kernels.TERM),
+        )
+        self._local = threading.local()
+
+    def best(self, seeds: Mapping[str, Sparse], output: str, sieve: Sieve, lists: Lists) -> None:
+        register = self.program.outputs[output]
+        kernels.rank_walks(
+            self.code, self.pack(seeds), register, self.scratch(), sieve.arrays(), *lists
+        )
+
+    def read(self, seeds: Mapping[str, Sparse], wanted: Mapping[str, Sparse]) -> dict[str, Array]:
+        outputs = np.array([self.program.outputs[name] for name in wanted])
+        indptr, nodes, _ = _stacked(list(wanted.values()))
+        found = np.empty(len(nodes), np.float32)
+        kernels.read_walks(
+            self.code, self.pack(seeds), outputs, self.scratch(), indptr, nodes, found
+        )
+        ends = np.cumsum([rows.edges for rows in wanted.values()])
+        return dict(zip(wanted, np.split(found, ends[:-1]), strict=True))
+
+    def pack(self, seeds: Mapping[str, Sparse]) -> kernels.Seeds:
+        """The seeds as the kernels take them."""
+        return _stacked([seeds[name] for name in self.program.seeds])
+
+    def scratch(self) -> kernels.Scratch:
+        """This thread's working memory. Pages that no query reaches are never allocated."""
+        if not hasattr(self._local, "scratch"):
+            widest = max(self.program.sizes) + 1
+            self._local.scratch = (
+                np.empty(self._capacity, np.uint32),
+                np.empty(self._capacity, np.float32),
+                np.zeros(len(self.program.sizes), np.int64),
+                np.zeros(widest, np.float32),
+                np.zeros(kernels.BUCKETS, np.int32),
+                np.empty(widest, np.uint32),
+                np.empty(widest, np.float32),
+                np.empty(widest, np.float32),
+            )
+        scratch: kernels.Scratch = self._local.scratch
+        return scratch
+
+    def _lay_out(self, instructions: Sequence[Instruction]) -> None:
+        for instruction in instructions:
+            match instruction:
+                case Mix(target, terms):
+                    first = len(self._terms)
+                    self._terms += map(self._term, terms)
+                    self._operations.append((kernels.MIX, target, 0, first, len(self._terms), 0))
+                case Sharpen(target, source, exponent):
+                    self._operations.append((kernels.SHARPEN, target, source, 0, 0, exponent))
+                case Repeat(state, body, update, steps, tolerance):
+                    top = len(self._operations)
+                    self._lay_out([*body, update])
+                    loop = kernels.LOOP, state, update.target, top, steps, tolerance
+                    self._operations.append(loop)
+
+    def _term(self, term: Term) -> tuple[float, ...]:
+        arrays: list[Array | None] = [None, None, None]
+        if term.relation is not None:
+            matrix = term.relation.strongest(self._beam.fan_out).matrix
+            arrays = [matrix.indptr, matrix.indices, matrix.values]
+        scale = None if term.scale is None else np.ascontiguousarray(term.scale, np.float32)
+        width = min(math.ceil(self._beam.width * term.breadth), self.program.sizes[term.source])
+        return term.source, width, *map(self._address, [scale, *arrays]), term.weight
+
+    def _address(self, array: Array | None) -> int:
+        if array is None:
+            return 0
+        self._addressed.append(array)
+        return int(array.ctypes.data)
+
+
+def _stacked(parts: Sequence[Sparse]) -> kernels.Seeds:
+    """The parts' rows one after another, with a row of `indptr` for each part."""
+    indptr = np.array([part.indptr for part in parts])
+    indptr[1:] += np.cumsum(indptr[:-1, -1:], axis=0)
+    nodes = np.concatenate([part.indices for part in parts])
+    return indptr, nodes, np.concatenate([part.values for part in parts])

@@ -1,0 +1,158 @@
+"""The exact executor: queries travel together, as the columns of a block."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse as scipy_sparse
+
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.blocks import multiply
+from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.lanes import aligned_zeros, as_block
+from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.program import Instruction, Mix, Program, Repeat, Sharpen, Term
+
+WIDE = 32
+# Fewer queries than this go one at a time: a wide block costs about as much as this many.
+_NARROW_BELOW = 4
+
+
+class _Product(NamedTuple):
+    """A `Mix` as one matrix over the arena's rows, with its scales and weights multiplied in."""
+
+    matrix: Sparse
+    targets: Array
+
+    def run(self, arena: Array, motion: Array | None = None) -> None:
+        block = as_block(arena)
+        watched = block[:0] if motion is None else as_block(motion)
+        matrix = self.matrix
+        multiply(matrix.indptr, matrix.indices, matrix.values, self.targets, block, watched)
+
+
+class _Loop(NamedTuple):
+    body: Sequence["_Bound"]
+    update: _Product
+    steps: int
+    tolerance: float
+
+
+_Bound = _Product | _Loop | Sharpen
+
+
+class ExactExecutor:
+    """Follows every edge. All registers are rows of one arena, which belongs to its thread."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._starts = np.cumsum([0, *program.sizes])
+        self._code = [self._bind(instruction) for instruction in program.instructions]
+        self._local = threading.local()
+
+    def best(self, seeds: Mapping[str, Sparse], output: str, sieve: Sieve, lists: Lists) -> None:
+        for queries, arena in self._blocks(seeds):
+            lists.rank(arena[self._rows(self.program.outputs[output])], sieve, queries.start)
+
+    def read(self, seeds: Mapping[str, Sparse], wanted: Mapping[str, Sparse]) -> dict[str, Array]:
+        found = {name: np.zeros(nodes.edges, np.float32) for name, nodes in wanted.items()}
+        for queries, arena in self._blocks(seeds):
+            for name, nodes in wanted.items():
+                edges, lanes = _entries(nodes, queries)
+                values = arena[self._rows(self.program.outputs[name])]
+                found[name][edges] = values[nodes.indices[edges], lanes]
+        return found
+
+    def _blocks(self, seeds: Mapping[str, Sparse]) -> Iterator[tuple[range, Array]]:
+        """Walk the queries a block at a time. Each arena holds until the next is asked for."""
+        count = next(iter(seeds.values())).height
+        first = 0
+        while first < count:
+            width = WIDE if count - first >= _NARROW_BELOW else 1
+            queries = range(first, min(first + width, count))
+            arena = self._arena(width)
+            for name, register in self.program.seeds.items():
+                edges, lanes = _entries(seeds[name], queries)
+                start = arena[self._rows(register)]
+                start[:] = 0
+                start[seeds[name].indices[edges], lanes] = seeds[name].values[edges]
+            self._run(self._code, arena)
+            yield queries, arena
+            first = queries.stop
+
+    def _run(self, code: Sequence[_Bound], arena: Array) -> None:
+        for operation in code:
+            match operation:
+                case _Product():
+                    operation.run(arena)
+                case Sharpen(target, source, exponent):
+                    values = arena[self._rows(source)]
+                    largest = values.max(axis=0, initial=1e-30)
+                    arena[self._rows(target)] = (values / largest) ** exponent
+                case _Loop(body, update, steps, tolerance):
+                    motion = np.ones((1, arena.shape[1]), np.float32) if tolerance else None
+                    for _ in range(steps):
+                        self._run(body, arena)
+                        update.run(arena, motion)
+                        if motion is not None:
+                            motion[motion < tolerance] = 0
+                            if not motion.any():
+                                break
+
+    def _bind(self, instruction: Instruction) -> _Bound:
+        match instruction:
+            case Mix(target, terms):
+                return self._product(target, self._matrix(terms))
+            case Repeat():
+                return self._loop(instruction)
+        return instruction
+
+    def _loop(self, repeat: Repeat) -> _Loop:
+        state, instructions, update, steps, tolerance = repeat
+        body = [self._bind(instruction) for instruction in instructions]
+        if not tolerance and any(term.source == state for term in update.terms):
+            body.append(self._bind(update))
+            update = Mix(state, (Term(update.target),))
+        matrix = self._matrix(update.terms)
+        if tolerance:
+            # Only the limit matters, so the state is updated in place (Gauss-Seidel), and each
+            # node's loop to itself is solved outright. That saves a third of the rounds.
+            loops = matrix.diagonal(self._starts[state])
+            own = scipy_sparse.diags_array(loops, offsets=self._starts[state], shape=matrix.shape)
+            matrix = scipy_sparse.diags_array(1 / (1 - loops)) @ (matrix - own)
+        return _Loop(body, self._product(state, matrix), steps, tolerance)
+
+    def _matrix(self, terms: Sequence[Term]) -> scipy_sparse.csr_array:
+        """For each node of the terms' sum, the weight of each of the arena's rows."""
+        parts = []
+        for source, weight, scale, relation, _ in terms:
+            if relation is None:
+                part = scipy_sparse.eye_array(self.program.sizes[source], format="csr")
+            else:
+                part = relation.T.matrix.to_scipy()
+            values = weight * part.data * (1 if scale is None else scale[part.indices])
+            entries = values.astype(np.float32), part.indices + self._starts[source], part.indptr
+            parts.append(scipy_sparse.csr_array(entries, shape=(part.shape[0], self._starts[-1])))
+        return sum(parts[1:], parts[0])
+
+    def _product(self, target: int, matrix: scipy_sparse.csr_array) -> _Product:
+        # Rows of equal length in a run make the inner loop's end predictable.
+        order = np.argsort(np.diff(matrix.indptr), kind="stable")
+        targets = (order + self._starts[target]).astype(np.int32)
+        return _Product(Sparse.from_scipy(matrix[order]), targets)
+
+    def _rows(self, register: int) -> slice:
+        return slice(self._starts[register], self._starts[register + 1])
+
+    def _arena(self, width: int) -> Array:
+        arenas: dict[int, Array] = vars(self._local).setdefault("arenas", {})
+        if width not in arenas:
+            arenas[width] = aligned_zeros(int(self._starts[-1]), width)
+        return arenas[width]
+
+
+def _entries(rows: Sparse, queries: range) -> tuple[slice, Array]:
+    """Where some queries' entries lie, and the lane of each."""
+    starts = rows.indptr[queries.start : queries.stop + 1]
+    return slice(starts[0], starts[-1]), np.repeat(np.arange(len(queries)), np.diff(starts))

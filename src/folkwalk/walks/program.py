@@ -1,0 +1,170 @@
+"""Compile expressions to a flat program over numbered vectors, sharing common beginnings."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from folkwalk.graph.relation import Relation
+from folkwalk.kernels.compiling import Array
+from folkwalk.walks import expressions as walks
+from folkwalk.walks.expressions import Walk
+
+
+class Term(NamedTuple):
+    """`weight * (register * scale) @ relation`; the scale and the relation may be absent."""
+
+    source: int
+    weight: float = 1
+    scale: Array | None = None
+    relation: Relation | None = None
+    breadth: float = 1
+
+
+class Mix(NamedTuple):
+    """target ← the sum of the terms."""
+
+    target: int
+    terms: tuple[Term, ...]
+
+
+class Sharpen(NamedTuple):
+    """target ← (source / its largest value) ** exponent."""
+
+    target: int
+    source: int
+    exponent: int
+
+
+class Repeat(NamedTuple):
+    """Run the body, then `update`, and move its target to `state`; `steps` times at most.
+
+    A tolerance above 0 stops a query once the state's L1 change falls below it.
+    """
+
+    state: int
+    body: tuple["Instruction", ...]
+    update: Mix
+    steps: int
+    tolerance: float
+
+
+Instruction = Mix | Sharpen | Repeat
+Terms = tuple[Term, ...]
+
+
+@dataclass
+class Program:
+    """Register n is a vector of `sizes[n]` nodes. A route that no seed feeds has no output."""
+
+    sizes: list[int] = field(default_factory=list)
+    seeds: dict[str, int] = field(default_factory=dict)
+    instructions: list[Instruction] = field(default_factory=list)
+    outputs: dict[str, int] = field(default_factory=dict)
+
+
+def compile_routes(routes: Mapping[str, Walk], seed_names: Sequence[str]) -> Program:
+    """The program for queries that have only the named seeds."""
+    program = Program()
+    compiler = _Compiler(program, seed_names, program.instructions)
+    for name, route in routes.items():
+        if terms := compiler.apply(route, ()):
+            program.outputs[name] = compiler.register(terms)
+    return program
+
+
+@dataclass
+class _Compiler:
+    """Carries a vector as a sum of terms for as long as it can, so that operations fuse."""
+
+    program: Program
+    seed_names: Sequence[str]
+    instructions: list[Instruction]
+    known: dict[object, int] = field(default_factory=dict)
+
+    def apply(self, walk: Walk, terms: Terms) -> Terms:
+        match walk:
+            case walks.Seed(name, size):
+                if name not in self.seed_names:
+                    return ()
+                if name not in self.program.seeds:
+                    self.program.seeds[name] = self._new(size)
+                return (Term(self.program.seeds[name]),)
+            case walks.Chain(first, second):
+                terms = self.apply(first, terms)
+                return self.apply(second, terms) if terms else ()
+            case walks.Sum(left, right):
+                return self.apply(left, terms) + self.apply(right, terms)
+            case walks.Weighted(inner, weight):
+                return _weighted(self.apply(inner, terms), weight) if weight else ()
+            case walks.Step(relation, breadth):
+                term = terms[0]
+                if len(terms) > 1 or term.relation is not None:
+                    term = Term(self.register(terms))
+                self._expect(term.source, relation.shape[0])
+                return (term._replace(relation=relation, breadth=breadth),)
+            case walks.Scale(factors):
+                source = self.register(terms)
+                self._expect(source, len(factors))
+                return (Term(source, scale=factors),)
+            case walks.Sharpen(exponent):
+                return (Term(self._sharpened(self.register(terms), exponent)),)
+            case walks.Damped():
+                return (Term(self._repeated(walk, self.register(terms))),)
+        raise TypeError(f"cannot compile {walk!r}")
+
+    def register(self, terms: Terms) -> int:
+        """The register that holds the terms' sum."""
+        source, weight, scale, relation, _ = terms[0]
+        if len(terms) == 1 and weight == 1 and scale is None and relation is None:
+            return source
+        key = tuple(term._replace(scale=None) + (id(term.scale),) for term in terms)  # noqa: RUF005
+        if key not in self.known:
+            mixed = self._mix(terms)
+            self.instructions.append(mixed)
+            self.known[key] = mixed.target
+        return self.known[key]
+
+    def _mix(self, terms: Terms) -> Mix:
+        (size,) = {
+            term.relation.shape[1] if term.relation else self.program.sizes[term.source]
+            for term in terms
+        }
+        return Mix(self._new(size), terms)
+
+    def _sharpened(self, source: int, exponent: int) -> int:
+        if (source, exponent) not in self.known:
+            target = self.known[source, exponent] = self._new(self.program.sizes[source])
+            self.instructions.append(Sharpen(target, source, exponent))
+        return self.known[source, exponent]
+
+    def _repeated(self, damped: walks.Damped, start: int) -> int:
+        if damped.steps == 0 or damped.damping == 0:
+            return start
+        state = self._mix((Term(start),))
+        # What the body computes changes every round, so nothing outside may share it.
+        body = _Compiler(self.program, (), [])
+        moved = body.apply(damped.damping * damped.walk, (Term(state.target),))
+        restart = _weighted((Term(start),), 1 - damped.damping)
+        steps, tolerance = damped.steps, 0.0
+        if steps is None:
+            # The change shrinks by the damping each round. Past this bound only rounding, or a
+            # beam's shifting cut, could keep a query from settling.
+            tolerance = damped.tolerance
+            steps = max(1, math.ceil(math.log(tolerance / 2, damped.damping)))
+        update = self._mix(moved + restart)
+        repeat = Repeat(state.target, tuple(body.instructions), update, steps, tolerance)
+        self.instructions += [state, repeat]
+        return state.target
+
+    def _new(self, size: int) -> int:
+        self.program.sizes.append(size)
+        return len(self.program.sizes) - 1
+
+    def _expect(self, register: int, size: int) -> None:
+        if self.program.sizes[register] != size:
+            raise ValueError(f"a vector of {self.program.sizes[register]} nodes meets {size}")
+
+
+def _weighted(terms: Terms, weight: float) -> Terms:
+    return tuple(term._replace(weight=term.weight * weight) for term in terms)

@@ -1,0 +1,57 @@
+"""Named routes, ready to run on either executor."""
+
+from collections.abc import Mapping
+from threading import Lock
+
+import numpy as np
+
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.compiling import Array
+from folkwalk.walks.beam import Beam, BeamExecutor
+from folkwalk.walks.exact import ExactExecutor
+from folkwalk.walks.expressions import Walk
+from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.program import compile_routes
+
+#: Each seed's weighted nodes, one row a query. A seed that is left out costs nothing.
+Seeds = Mapping[str, Sparse]
+
+
+class Walker:
+    """Runs routes exactly, or within a beam."""
+
+    def __init__(self, routes: Mapping[str, Walk], beam: Beam | None) -> None:
+        self.routes = routes
+        self.beam = beam
+        self._executors: dict[frozenset[str], ExactExecutor | BeamExecutor] = {}
+        self._compiling = Lock()
+
+    def best(self, seeds: Seeds, route: str, sieve: Sieve, length: int) -> Lists:
+        """Each query's best nodes on one route, among those that it reaches."""
+        lists = Lists.empty(sieve.barred.height, length)
+        executor = self.executor(seeds)
+        if route in executor.program.outputs:
+            executor.best(seeds, route, sieve, lists)
+        return lists
+
+    def read(self, seeds: Seeds, wanted: Mapping[str, Sparse]) -> dict[str, Array]:
+        """Some routes' values at chosen nodes: one for each entry of the route's matrix."""
+        executor = self.executor(seeds)
+        live = {name: rows for name, rows in wanted.items() if name in executor.program.outputs}
+        found = executor.read(seeds, live) if live else {}
+        return {
+            n: found[n] if n in found else np.zeros(wanted[n].edges, np.float32) for n in wanted
+        }
+
+    def executor(self, seeds: Seeds) -> ExactExecutor | BeamExecutor:
+        """The executor for queries that have these seeds."""
+        names = frozenset(seeds)
+        with self._compiling:
+            if names not in self._executors:
+                program = compile_routes(self.routes, list(names))
+                self._executors[names] = (
+                    ExactExecutor(program)
+                    if self.beam is None
+                    else BeamExecutor(program, self.beam)
+                )
+            return self._executors[names]
