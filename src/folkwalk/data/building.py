@@ -12,7 +12,13 @@ from folkwalk.data.contents import Contents, assemble
 from folkwalk.data.encoding import encode
 from folkwalk.data.ids import shown
 from folkwalk.data.rows import NOBODY, UNDATED, Codes, Saves, Taggings, select, stack
-from folkwalk.data.sorting import distinct_friendships, distinct_saves, distinct_taggings, locate
+from folkwalk.data.sorting import (
+    distinct_friendships,
+    distinct_saves,
+    distinct_taggings,
+    group,
+    locate,
+)
 from folkwalk.data.tags import check_language, encode_tags
 from folkwalk.errors import FolkwalkError
 
@@ -39,8 +45,10 @@ def build(
     )
     tag_names, spelling = encode_tags(tags.text("tag"), stem)
 
-    pairs = distinct_saves(saver, saved, saves.weights(), saves.times())
-    del saver, saved
+    groups = group([saver, saved], with_order=saves.has("weight") or saves.has("timestamp"))
+    del saver, saved  # freed before weights and times are converted, which lowers the peak
+    pairs = groups.saves(saves.weights(), saves.times())
+    del groups
     tag_rows = Taggings(tagger, tagged, spelling, tags.times())
     spelled = distinct_taggings(*select(tag_rows, spelling >= 0))
     if spelling.min(initial=0) < 0:

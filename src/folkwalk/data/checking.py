@@ -34,6 +34,9 @@ class Checked:
         self._columns = to_columns(name, source)
         self.height = len(next(iter(self._columns.values())))
 
+    def has(self, name: str) -> bool:
+        return name in self._columns
+
     def ids(self, name: str, *, required: bool = True) -> pl.Series:
         """An integer or String column, with nulls only where ids are optional."""
         column = self._columns.get(name)

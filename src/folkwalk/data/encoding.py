@@ -39,22 +39,17 @@ def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
     return Vocabulary(numbers, Texts.of(words), _common_type(columns, len(words))), codes
 
 
-def factorize(strings: pl.Series) -> tuple[pl.Series, Positions]:
-    """The distinct strings, and each row's position among them. Nulls point just past the end."""
+def factorize(strings: pl.Series) -> tuple[pl.Series, Codes]:
+    """The distinct strings, and each row's position among them. A null gets -1."""
     if strings.null_count() == len(strings):
-        return strings.clear(), np.zeros(len(strings), np.int32)
-    # Categories of our own, or polars would keep these strings in its global table.
-    labels = strings.cast(pl.Categorical(pl.Categories.random())).to_physical()
+        return strings.clear(), np.full(len(strings), -1, np.int32)
+    # With a million distinct strings, this is over twice as fast as a cast to Categorical.
+    rows = strings.to_frame("text").with_row_index("row")
+    first_row = rows.select(pl.col("row").first().over("text")).to_series().to_numpy()
+    is_first = first_row == np.arange(len(strings), dtype=first_row.dtype)
     if strings.has_nulls():
-        labels = labels.fill_null(int(labels.drop_nulls().to_numpy().max()) + 1)
-    positions = labels.to_numpy()
-    example = np.full(int(positions.max()) + 1, -1, np.int64)
-    for start in range(0, len(positions), _BATCH):
-        batch = positions[start : start + _BATCH]
-        example[batch] = np.arange(start, start + len(batch))
-    used = example >= 0  # polars does not promise labels without gaps
-    values = strings.gather(example[used]).drop_nulls()
-    return values, positions if used.all() else look_up(renumbering(used), positions)
+        is_first &= strings.is_not_null().to_numpy()
+    return strings.gather(np.flatnonzero(is_first)), look_up(renumbering(is_first), first_row)
 
 
 def look_up(table: Codes, positions: Positions, first: int = 0) -> Codes:

@@ -22,9 +22,9 @@ def distinct_saves(
     user: Codes, item: Codes, weight: NDArray[np.float32] | None, time: Times | None
 ) -> Saves:
     """Repeated pairs add up. A sum that is too large comes out infinite."""
-    groups = group([user, item], with_order=weight is not None or time is not None)
-    user, item = groups.columns
-    return Saves(user, item, groups.total(weight), groups.earliest(time))
+    return group([user, item], with_order=weight is not None or time is not None).saves(
+        weight, time
+    )
 
 
 def distinct_taggings(user: Codes, item: Codes, tag: Codes, time: Times | None) -> Taggings:
@@ -47,6 +47,10 @@ class Groups:
     owners: Positions  # for each repeated row, the distinct row that it repeats
     firsts: Positions  # where each distinct row stood in the table, if the order was asked for
     repeats: Positions  # where each repeated row stood, likewise
+
+    def saves(self, weight: NDArray[np.float32] | None, time: Times | None) -> Saves:
+        user, item = self.columns
+        return Saves(user, item, self.total(weight), self.earliest(time))
 
     def total(self, weight: NDArray[np.float32] | None) -> NDArray[np.float32]:
         total = np.ones(len(self.columns[0]), np.float32) if weight is None else weight[self.firsts]

@@ -81,7 +81,7 @@ class Vocabulary:
             if self._find_one(variant) >= 0:
                 return variant
         nearby: set[int] = set()
-        for variant in variants:
+        for variant in (*variants, bare[:-1]):
             place = len(self.numbers) + self.words.place(variant)
             start = max(len(self.numbers), place - _NEARBY)
             nearby.update(range(start, min(len(self), place + _NEARBY)))
