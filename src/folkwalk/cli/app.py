@@ -1,0 +1,43 @@
+"""Every command. Adding one takes its own function and one line here."""
+
+from typing import Annotated
+
+import typer
+
+from folkwalk.cli import describing, keeping, queries
+from folkwalk.cli.download import download
+from folkwalk.cli.groups import with_groups
+
+COMMANDS = (
+    queries.recommend,
+    queries.similar,
+    queries.suggest_tags,
+    queries.explain,
+    describing.inspect,
+    keeping.fit,
+    keeping.update,
+    describing.models,
+    download,
+)
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+for command in COMMANDS:
+    app.command()(with_groups(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"folkwalk {version('folkwalk')}")
+        raise typer.Exit
+
+
+@app.callback(epilog="Start with: folkwalk recommend YOUR_DATA --user SOMEONE")
+def folkwalk(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Recommendations by random walks over saves, tags and friends."""

@@ -1,0 +1,56 @@
+"""All that is not a result: one line each, on stderr, and safe for a terminal."""
+
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from folkwalk.errors import FolkwalkWarning
+
+#: What moves a cursor, breaks a line or reorders text. `re` and polars read this pattern alike.
+CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+
+
+class UsageError(typer.TyperException):
+    """Arguments that do not go together."""
+
+    exit_code = 2
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, as in \\x1b."""
+    return re.sub(CONTROL, lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def warn(message: object, *_origin: object, **_: object) -> None:
+    say(f"Warning: {message}")
+
+
+class _Relay(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def notices_on_stderr() -> Iterator[None]:
+    """Show the library's warnings and log without the source lines that a programmer would want."""
+    log, relay = logging.getLogger("folkwalk"), _Relay()
+    log.addHandler(relay)
+    try:
+        with warnings.catch_warnings(action="always", category=FolkwalkWarning):
+            warnings.showwarning = warn
+            yield
+    finally:
+        log.removeHandler(relay)

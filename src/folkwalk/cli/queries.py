@@ -1,0 +1,128 @@
+"""The commands that ask a model something."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from folkwalk.cli.choice import ModelChoice
+from folkwalk.cli.filters import Filters, Length, Offset
+from folkwalk.cli.groups import flags_given
+from folkwalk.cli.messages import UsageError
+from folkwalk.cli.output import Output
+from folkwalk.cli.source import Source
+
+
+class OnUnknown(StrEnum):
+    ERROR = "error"
+    POPULAR = "popular"
+    SKIP = "skip"
+
+
+def _id(flag: str, help: str) -> Any:
+    return typer.Option(flag, metavar="TAG" if flag == "--tag" else "ID", help=help)
+
+
+def recommend(
+    *,
+    user: Annotated[list[str] | None, _id("--user", "Whose list. Repeatable.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="A list for every user.")] = False,
+    item: Annotated[
+        list[str] | None, _id("--item", "An item that a visitor likes. Repeatable.")
+    ] = None,
+    tag: Annotated[list[str] | None, _id("--tag", "A tag that they like. Repeatable.")] = None,
+    friend: Annotated[list[str] | None, _id("--friend", "A friend of theirs. Repeatable.")] = None,
+    on_unknown: Annotated[
+        OnUnknown,
+        typer.Option(metavar="POLICY", help="For an unknown --user: error, popular or skip."),
+    ] = OnUnknown.ERROR,
+    k: Length = 10,
+    offset: Offset = 0,
+    filters: Filters,
+    output: Output,
+    choice: ModelChoice,
+    source: Source,
+) -> None:
+    """List the best items for users, or for a visitor.
+
+    --item, --tag and --friend describe a visitor. With a --user, they steer that user's list.
+    """
+    seeded = bool(item or tag or friend)
+    if everyone == bool(user or seeded):
+        raise UsageError("Say who it is for: either --all, or --user, --item, --tag or --friend.")
+    if seeded and user and (len(user) > 1 or on_unknown is not OnUnknown.ERROR):
+        raise UsageError("--item, --tag and --friend steer one --user, who must be known.")
+    output.check(*source.inputs, *filters.inputs, choice.settings)
+    model = source.recommender(choice)
+    options = filters.options(model.data, offset)
+    if seeded:
+        output.write(
+            model.recommend_for(item, tag, friend, user[0] if user else None, k, **options)
+        )
+    else:
+        users = user or model.users
+        output.write(model.recommend_in_batches(users, k, on_unknown=on_unknown.value, **options))
+
+
+def similar(
+    *,
+    item: Annotated[list[str] | None, _id("--item", "Items like this one. Repeatable.")] = None,
+    user: Annotated[str | None, _id("--user", "People for this user to follow.")] = None,
+    who_should_see: Annotated[
+        str | None, _id("--who-should-see", "The users to show this item to.")
+    ] = None,
+    k: Length = 10,
+    offset: Offset = 0,
+    filters: Filters,
+    output: Output,
+    choice: ModelChoice,
+    source: Source,
+) -> None:
+    """List similar items, people to follow, or who should see an item."""
+    if sum(asked is not None for asked in (item, user, who_should_see)) != 1:
+        raise UsageError("Give one of --item, --user and --who-should-see.")
+    if not item and (flags := flags_given(filters)):
+        raise UsageError(f"{flags[0]} is for lists of items, and this is a list of people.")
+    output.check(*source.inputs, *filters.inputs, choice.settings)
+    model = source.recommender(choice)
+    if item:
+        output.write(model.similar_items(item, k, **filters.options(model.data, offset)))
+    elif user is not None:
+        output.write(model.similar_users(user, k, offset=offset))
+    elif who_should_see is not None:
+        output.write(model.recommend_users(who_should_see, k, offset=offset))
+
+
+def suggest_tags(
+    *,
+    user: Annotated[str | None, _id("--user", "Who is tagging.")] = None,
+    item: Annotated[str | None, _id("--item", "What they are tagging.")] = None,
+    k: Length = 10,
+    offset: Offset = 0,
+    output: Output,
+    choice: ModelChoice,
+    source: Source,
+) -> None:
+    """List the tags that a user might give an item."""
+    if user is None and item is None:
+        raise UsageError("Give --user, --item or both.")
+    output.check(*source.inputs, choice.settings)
+    output.write(source.recommender(choice).suggest_tags(user, item, k, offset=offset))
+
+
+def explain(
+    *,
+    user: Annotated[str, _id("--user", "Whose score.")],
+    item: Annotated[str, _id("--item", "For which item.")],
+    output: Output,
+    choice: ModelChoice,
+    source: Source,
+) -> None:
+    """Show each route's share of an item's score, and what carried it."""
+    output.check(*source.inputs, choice.settings)
+    model = source.recommender(choice)
+    routes = model.explain(user, item)
+    titles = model.data.details(model.data.item_ids.find([item])).get("title")
+    name = item if titles is None else titles[0] or item
+    shares = routes.drop("why").rename(lambda column: column.removeprefix("because_"))
+    output.write(routes, readable=[f"{name}, for {user}: {routes['why'][0]}", "", shares])
