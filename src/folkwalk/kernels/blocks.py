@@ -1,6 +1,6 @@
-"""Sparse matrix times block: the exact executor's only arithmetic.
+"""The exact executor's arithmetic.
 
-All of a program's vectors are rows of one block, the arena. Row n of the matrix says how to
+All of a program's vectors are rows of one block, the arena. Row n of a product's matrix says how to
 make the arena's row `targets[n]` out of its other rows.
 """
 
@@ -8,6 +8,25 @@ import numpy as np
 
 from folkwalk.kernels.compiling import Array, kernel
 from folkwalk.kernels.lanes import add_distance, add_scaled, load, store, where, zeros
+
+
+@kernel
+def push(
+    indptr: Array,
+    indices: Array,
+    weights: Array,
+    seed_indptr: Array,
+    seeds: Array,
+    masses: Array,
+    weight: float,
+    target: Array,
+) -> None:
+    """Add one step from sparse seeds, a row of them for each lane, to a matrix of floats."""
+    for lane in range(len(seed_indptr) - 1):
+        for seed in range(seed_indptr[lane], seed_indptr[lane + 1]):
+            node, mass = seeds[seed], np.float32(weight) * masses[seed]
+            for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+                target[np.uint32(indices[edge]), lane] += mass * weights[edge]
 
 
 @kernel

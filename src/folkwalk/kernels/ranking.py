@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array, helper, kernel, quick_kernel
+from folkwalk.kernels.compiling import Array, Index, helper, kernel, quick_kernel
 from folkwalk.kernels.lanes import above, load
 from folkwalk.kernels.sparse import contains
 
@@ -21,7 +21,7 @@ SieveArrays = tuple[Array, Array, Array, Array, Array]
 
 
 @helper
-def admits(sieve: SieveArrays, query: int, node: int) -> bool:
+def admits(sieve: SieveArrays, query: int, node: Index) -> bool:
     allowed, barred_indptr, barred, only_indptr, only = sieve
     if not allowed[node] or contains(barred_indptr, barred, query, node):
         return False
@@ -34,7 +34,7 @@ def _outranks(score: Any, node: Any, other_score: Any, other_node: Any) -> Any:
 
 
 @helper
-def _replace_worst(nodes: Array, scores: Array, size: int, node: int, score: Any) -> None:
+def _replace_worst(nodes: Array, scores: Array, size: int, node: Index, score: Any) -> None:
     place = 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
@@ -51,7 +51,7 @@ def _replace_worst(nodes: Array, scores: Array, size: int, node: int, score: Any
 
 @helper
 def offer(
-    nodes: Array, scores: Array, sieve: SieveArrays, query: int, node: int, score: Any
+    nodes: Array, scores: Array, sieve: SieveArrays, query: int, node: Index, score: Any
 ) -> None:
     """Put a node on one query's list if it earns a place."""
     if _outranks(score, node, scores[0], nodes[0]) and admits(sieve, query, node):

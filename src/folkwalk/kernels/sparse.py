@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array, helper, kernel, quick_kernel
+from folkwalk.kernels.compiling import Array, Index, helper, kernel, quick_kernel
 
 
 @quick_kernel
@@ -25,7 +25,7 @@ def take_rows(
 
 
 @helper
-def contains(indptr: Array, members: Array, row: int, node: int) -> bool:
+def contains(indptr: Array, members: Array, row: Index, node: Index) -> bool:
     low, high = indptr[row], indptr[row + 1]
     while low < high:
         middle = (low + high) >> 1

@@ -35,11 +35,11 @@ class SimilarityWalk(PaperWalk):
 
     name: ClassVar[str] = "similarity-walk"
 
-    item_tag_weight: Share = Field(0.5, description="α: tags' share in the similarity of items")
+    item_tag_weight: Share = Field(0.7, description="α: tags' share in the similarity of items")
     user_tag_weight: Share = Field(0.2, description="β: tags' share in the similarity of users")
-    item_damping: Damping = Field(0.5, description="η: the chance of one more step among items")
-    user_damping: Damping = Field(0.5, description="λ: the chance of one more step among users")
-    item_walk_weight: Share = Field(0.7, description="μ: the item walk's share of the score")
+    item_damping: Damping = Field(0.1, description="η: the chance of one more step among items")
+    user_damping: Damping = Field(0.1, description="λ: the chance of one more step among users")
+    item_walk_weight: Share = Field(0.9, description="μ: the item walk's share of the score")
     steps: Annotated[int | None, Between(1, 7)] = Field(
         2, ge=0, le=10_000, description="q: the walks' length; None gives their limit"
     )

@@ -39,7 +39,7 @@ def as_many(ids: Any, noun: str) -> Any:
         return ids
     if hasattr(ids, "to_pylist"):  # Arrow
         return ids.to_pylist()
-    return np.atleast_1d(ids) if hasattr(ids, "dtype") else list(ids)
+    return np.atleast_1d(np.asarray(ids)) if hasattr(ids, "dtype") else list(ids)
 
 
 def is_frame(value: object) -> bool:

@@ -1,6 +1,7 @@
 """Why an item was listed: the asker's own items, tags and friends that carried its score."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -136,4 +137,4 @@ def sentences(data: Dataset, reasons: Reasons, lead: str, otherwise: list[str]) 
 
 def _split(values: list[Any], rows: Sparse) -> list[list[Any]]:
     starts = rows.indptr.tolist()
-    return [values[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+    return [values[start:stop] for start, stop in pairwise(starts)]

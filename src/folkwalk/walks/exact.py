@@ -8,15 +8,14 @@ import numpy as np
 from scipy import sparse as scipy_sparse
 
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.blocks import multiply
+from folkwalk.kernels.blocks import multiply, push
 from folkwalk.kernels.compiling import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.walks.lists import Lists, Sieve
-from folkwalk.walks.program import Instruction, Mix, Program, Repeat, Sharpen, Term
+from folkwalk.walks.program import Instruction, Mix, Program, Repeat, Sharpen, Term, factored
 
-WIDE = 32
-# Fewer queries than this go one at a time: a wide block costs about as much as this many.
-_NARROW_BELOW = 4
+# Sixteen floats fill a cache line. Wider blocks were no faster, and leave the cache sooner.
+WIDE = 16
 
 
 class _Product(NamedTuple):
@@ -46,9 +45,16 @@ class ExactExecutor:
     """Follows every edge. All registers are rows of one arena, which belongs to its thread."""
 
     def __init__(self, program: Program) -> None:
-        self.program = program
+        self.program = program = factored(program)
         self._starts = np.cumsum([0, *program.sizes])
-        self._code = [self._bind(instruction) for instruction in program.instructions]
+        # First steps touch few nodes, so they push from the seeds rather than visit every edge.
+        self._seed_names = {register: name for name, register in program.seeds.items()}
+        self._pushes = [Mix(register, (Term(register),)) for register in self._seed_names]
+        self._pushes += [
+            i for i in program.instructions if isinstance(i, Mix) and self._is_first(i)
+        ]
+        pushed = set(map(id, self._pushes))
+        self._code = [self._bind(i) for i in program.instructions if id(i) not in pushed]
         self._local = threading.local()
 
     def best(self, seeds: Mapping[str, Sparse], output: str, sieve: Sieve, lists: Lists) -> None:
@@ -69,17 +75,31 @@ class ExactExecutor:
         count = next(iter(seeds.values())).height
         first = 0
         while first < count:
-            width = WIDE if count - first >= _NARROW_BELOW else 1
+            width = WIDE if count - first > 1 else 1
             queries = range(first, min(first + width, count))
             arena = self._arena(width)
-            for name, register in self.program.seeds.items():
-                edges, lanes = _entries(seeds[name], queries)
-                start = arena[self._rows(register)]
-                start[:] = 0
-                start[seeds[name].indices[edges], lanes] = seeds[name].values[edges]
+            for target, terms in self._pushes:
+                self._push(terms, seeds, queries, arena[self._rows(target)])
             self._run(self._code, arena)
             yield queries, arena
             first = queries.stop
+
+    def _is_first(self, mix: Mix) -> bool:
+        return all(term.source in self._seed_names and term.scale is None for term in mix.terms)
+
+    def _push(
+        self, terms: Sequence[Term], seeds: Mapping[str, Sparse], queries: range, target: Array
+    ) -> None:
+        target[:] = 0
+        for source, weight, _, relation, _ in terms:
+            rows = seeds[self._seed_names[source]]
+            if relation is None:
+                edges, lanes = _entries(rows, queries)
+                target[rows.indices[edges], lanes] += np.float32(weight) * rows.values[edges]
+            else:
+                step, starts = relation.matrix, rows.indptr[queries.start : queries.stop + 1]
+                arrays = step.indptr, step.indices, step.values, starts, rows.indices, rows.values
+                push(*arrays, float(weight), target)
 
     def _run(self, code: Sequence[_Bound], arena: Array) -> None:
         for operation in code:

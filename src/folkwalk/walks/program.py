@@ -110,7 +110,7 @@ class _Compiler:
             case walks.Sharpen(exponent):
                 return (Term(self._sharpened(self.register(terms), exponent)),)
             case walks.Damped():
-                return (Term(self._repeated(walk, self.register(terms))),)
+                return self._damped(walk, Term(self.register(terms)))
         raise TypeError(f"cannot compile {walk!r}")
 
     def register(self, terms: Terms) -> int:
@@ -138,24 +138,33 @@ class _Compiler:
             self.instructions.append(Sharpen(target, source, exponent))
         return self.known[source, exponent]
 
-    def _repeated(self, damped: walks.Damped, start: int) -> int:
+    def _damped(self, damped: walks.Damped, start: Term) -> Terms:
         if damped.steps == 0 or damped.damping == 0:
-            return start
-        state = self._mix((Term(start),))
-        # What the body computes changes every round, so nothing outside may share it.
-        body = _Compiler(self.program, (), [])
-        moved = body.apply(damped.damping * damped.walk, (Term(state.target),))
-        restart = _weighted((Term(start),), 1 - damped.damping)
-        steps, tolerance = damped.steps, 0.0
-        if steps is None:
+            return (start,)
+
+        def once(compiler: _Compiler, terms: Terms) -> Terms:
+            moved = compiler.apply(damped.damping * damped.walk, (Term(compiler.register(terms)),))
+            return moved + _weighted((start,), 1 - damped.damping)
+
+        def loop(terms: Terms, steps: int, tolerance: float) -> Terms:
+            state = self._mix(terms)
+            # What the body computes changes every round, so nothing outside may share it.
+            body = _Compiler(self.program, (), [])
+            update = self._mix(once(body, (Term(state.target),)))
+            repeat = Repeat(state.target, tuple(body.instructions), update, steps, tolerance)
+            self.instructions += [state, repeat]
+            return (Term(state.target),)
+
+        if damped.steps is None:
             # The change shrinks by the damping each round. Past this bound only rounding, or a
             # beam's shifting cut, could keep a query from settling.
-            tolerance = damped.tolerance
-            steps = max(1, math.ceil(math.log(tolerance / 2, damped.damping)))
-        update = self._mix(moved + restart)
-        repeat = Repeat(state.target, tuple(body.instructions), update, steps, tolerance)
-        self.instructions += [state, repeat]
-        return state.target
+            bound = math.ceil(math.log(damped.tolerance / 2, damped.damping))
+            return loop((start,), max(1, bound), damped.tolerance)
+        # The first and last rounds stand outside the loop, to fuse with what is around them.
+        terms = once(self, (start,))
+        if damped.steps > 2:
+            terms = loop(terms, damped.steps - 2, 0)
+        return once(self, terms) if damped.steps > 1 else terms
 
     def _new(self, size: int) -> int:
         self.program.sizes.append(size)
@@ -164,6 +173,26 @@ class _Compiler:
     def _expect(self, register: int, size: int) -> None:
         if self.program.sizes[register] != size:
             raise ValueError(f"a vector of {self.program.sizes[register]} nodes meets {size}")
+
+
+def factored(program: Program) -> Program:
+    """Turn `x @ R + y @ R` into `(x + y) @ R`. Only exact walks allow it: a beam is not linear."""
+    sizes = list(program.sizes)
+    instructions: list[Instruction] = []
+    for instruction in program.instructions:
+        if isinstance(instruction, Mix):
+            terms: list[Term] = []
+            for relation in dict.fromkeys(term.relation for term in instruction.terms):
+                alike = [term for term in instruction.terms if term.relation is relation]
+                if relation is not None and len(alike) > 1:
+                    sizes.append(relation.shape[0])
+                    sources = tuple(term._replace(relation=None) for term in alike)
+                    instructions.append(Mix(len(sizes) - 1, sources))
+                    alike = [Term(len(sizes) - 1, relation=relation)]
+                terms += alike
+            instruction = Mix(instruction.target, tuple(terms))
+        instructions.append(instruction)
+    return Program(sizes, program.seeds, instructions, program.outputs)
 
 
 def _weighted(terms: Terms, weight: float) -> Terms:
