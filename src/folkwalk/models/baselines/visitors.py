@@ -1,0 +1,23 @@
+"""Lets a method that knows people by their items serve a visitor who names tags or friends."""
+
+import numpy as np
+
+from folkwalk.graph.graph import Graph
+from folkwalk.graph.sparse import Sparse
+from folkwalk.models.queries import Queries
+
+
+def history(graph: Graph, queries: Queries) -> Sparse:
+    """Each query's items, and the items of the tags and friends that it names.
+
+    The borrowed items together weigh as much as the query's own, or as one item if it has none.
+    """
+    borrowed = queries.items.take(np.full(len(queries), -1))
+    if (news := queries.news) is not None:
+        for named, to_items in (news.tags, graph.item_tags.T), (news.friends, graph.user_items):
+            if named.edges:
+                reached = named.to_scipy() @ to_items.normalized().matrix.to_scipy()
+                borrowed += Sparse.from_scipy(reached)
+    if not borrowed.edges:
+        return queries.items
+    return queries.items + borrowed.normalize().scale_rows(np.maximum(queries.items.row_sums(), 1))
