@@ -1,0 +1,155 @@
+"""`read`: every file that the caller names, joined into one Dataset."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.data.reading.columns import Role, missing_column, simplify, stated_columns
+from folkwalk.data.reading.folders import archive_sources, choose_data, folder_sources
+from folkwalk.data.reading.formats import read_tables
+from folkwalk.data.reading.options import ReadOptions, column_option
+from folkwalk.data.reading.published import add_published
+from folkwalk.data.reading.roles import Parts
+from folkwalk.data.reading.sources import file_source, opening
+from folkwalk.data.reading.table import Table
+from folkwalk.errors import FolkwalkError
+
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_IDS = ("user_id", "item_id", "friend_id")
+
+
+def read(
+    *paths: Paths,
+    saves: Paths | None = None,
+    tags: Paths | None = None,
+    friends: Paths | None = None,
+    items: Paths | None = None,
+    directed: bool = False,
+    stem: str | None = None,
+    **options: Any,
+) -> Dataset:
+    """Read files, folders or zips. `notes` on the result says how each file was understood.
+
+    A file's role follows from its columns, unless it is passed as `saves`, `tags`, `friends` or
+    `items`. `directed` and `stem` are those of `Dataset`. The other keywords are the fields of
+    `ReadOptions`: columns, encoding, separator, decimal, date_format, tag_separator, sheet,
+    min_weight and include_private.
+    """
+    known = [field.name for field in fields(ReadOptions)]
+    if unknown := sorted(options.keys() - known):
+        raise FolkwalkError(f"read has no option {unknown[0]}. It has {', '.join(known)}.")
+    given: list[tuple[Role | None, Paths | None]] = [(None, path) for path in paths]
+    given += [("saves", saves), ("tags", tags), ("friends", friends), ("items", items)]
+    named = [(role, path) for role, some in given for path in _each_path(some)]
+    if not named:
+        raise FolkwalkError('Nothing to read. Name a file, a folder or a zip: read("saves.csv").')
+
+    parts = _read_parts(named, ReadOptions(**options))
+    data = Dataset(
+        saves=_join_saves(parts),
+        tags=_join(parts.tags),
+        friends=_join(parts.friends),
+        items=_join_items(parts),
+        directed=directed,
+        stem=stem,
+    )
+    return data.with_notes(tuple(parts.notes))
+
+
+def _each_path(paths: Paths | None) -> Iterator[Path]:
+    if isinstance(paths, list | tuple):
+        for path in paths:
+            yield from _each_path(path)
+    elif isinstance(paths, str | os.PathLike) and os.fspath(paths):
+        yield Path(os.path.expanduser(paths))  # noqa: PTH111 (Path's raises on "~$book.xlsx")
+    elif paths is not None:
+        raise FolkwalkError(
+            f"read takes paths, and got {repr(paths) if isinstance(paths, str) else type(paths)}. "
+            "Pass frames to Dataset(saves=...)."
+        )
+
+
+def _read_parts(named: list[tuple[Role | None, Path]], options: ReadOptions) -> Parts:
+    parts = Parts()
+    unmatched = {
+        field: column for field, column in stated_columns(options).items() if column is not None
+    }
+    seen: set[Path] = set()
+    last_read = ("", list[str]())
+    for role, path in named:
+        if path.resolve() in seen:
+            raise FolkwalkError(f"{path} is named twice, which would count its rows twice.")
+        seen.add(path.resolve())
+        for table in _tables_at(path, role, options, parts):
+            parts.add(table)
+            last_read = (table.request.label, list(table.names))
+            for field, place in table.positions.items():
+                column = unmatched.get(field, "")
+                if column == place or simplify(str(column)) == simplify(table.names[place]):
+                    unmatched.pop(field, None)
+    if not (parts.saves or parts.tags or parts.friends or parts.items or parts.implied_saves):
+        raise FolkwalkError(f"No data files in {named[0][1]}. Name the files themselves.")
+    for field, column in unmatched.items():
+        raise FolkwalkError(
+            f"No file has the column in {column_option(field, column)}. "
+            f"{last_read[0]} has {', '.join(map(repr, last_read[1][:12]))}."
+        )
+    if not (parts.saves or parts.tags or parts.friends or parts.implied_saves or named[0][0]):
+        raise missing_column("user", last_read[1], last_read[0])
+    return parts
+
+
+def _tables_at(
+    path: Path, role: Role | None, options: ReadOptions, parts: Parts
+) -> Iterator[Table]:
+    with opening(str(path)):
+        is_folder = path.is_dir()
+    if is_folder:
+        files = folder_sources(path, parts.notes)
+    elif path.suffix.lower() == ".zip":
+        files = archive_sources(file_source(path), parts.notes)
+    else:
+        yield from read_tables(file_source(path), role, options)
+        return
+    for file in choose_data(add_published(files, parts, options), parts.notes):
+        for table in read_tables(file, role, options):
+            if {"item_id", "score", "rank", "source"} <= set(table.names):
+                parts.notes.append(f"{file.label}: skipped, a list of recommendations")
+            else:
+                yield table
+
+
+def _alike(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Where files disagree on the type of an id, all of them spell it as text."""
+    mixed = [name for name in _IDS if len({f.schema[name] for f in frames if name in f}) > 1]
+    return [frame.cast({name: pl.String for name in mixed if name in frame}) for frame in frames]
+
+
+def _join(frames: list[pl.DataFrame]) -> pl.DataFrame | None:
+    return pl.concat(_alike(frames), how="diagonal") if frames else None
+
+
+def _join_saves(parts: Parts) -> pl.DataFrame | None:
+    saves, implied = _join(parts.saves), _join(parts.implied_saves)
+    if implied is None:
+        return saves
+    pair = ["user_id", "item_id"]
+    implied = implied.group_by(pair, maintain_order=True).min()
+    if saves is None:
+        return implied
+    saves, implied = _alike([saves, implied])
+    return _join([saves, implied.join(saves, on=pair, how="anti")])
+
+
+def _join_items(parts: Parts) -> pl.DataFrame | None:
+    """One row an item, with the first title, address and date that any file gives it."""
+    items = _join(parts.items)
+    if items is None or not items["item_id"].is_duplicated().any():
+        return items
+    return items.group_by("item_id", maintain_order=True).first(ignore_nulls=True)
