@@ -99,9 +99,9 @@ class Output:
         format = self.chosen_format
         with self.opened() as stream:
             if format is Format.PARQUET:
-                beside = (
-                    self.file.parent if self.file and self.file.parent != Path("/dev") else None
-                )
+                # Beside a file there is room; the system's temporary folder may be memory.
+                on_disk = self.file and Path(stream.name).is_file()
+                beside = Path(stream.name).parent if on_disk else None
                 writers.write_parquet(frames, stream, beside)
                 return
             on_terminal = stream.isatty()
@@ -127,8 +127,8 @@ class Output:
                 yield sys.stdout.buffer
                 sys.stdout.buffer.flush()
         except OSError as error:
-            # Python flushes stdout again at exit, and would complain of the same failure.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if not self.file:  # Python flushes stdout again at exit, and would fail again
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if isinstance(error, BrokenPipeError):  # the reader, such as head, has all it wants
                 raise typer.Exit from None
             raise

@@ -28,7 +28,7 @@ def run(arguments: Sequence[str]) -> int:
             status = command.main(arguments or ["--help"], "folkwalk", standalone_mode=False)
     except typer.TyperException as error:
         topic = f" {arguments[0]}" if arguments[0] in getattr(command, "commands", ()) else ""
-        complaint = " ".join(error.format_message().split())
+        complaint = " ".join(error.format_message().split()).replace("Value error, ", "")
         stop = "" if complaint.endswith((".", "?", "?)")) else "."
         return _fail(f"{complaint}{stop} See folkwalk{topic} --help.", error.exit_code)
     except FolkwalkError as error:

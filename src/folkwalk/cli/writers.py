@@ -1,6 +1,7 @@
 """A stream of frames as CSV, JSON or Parquet, with one frame in memory at a time."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -72,5 +73,8 @@ def write_parquet(frames: Frames, stream: BinaryIO, scratch: Path | None) -> Non
                 parts.append(Path(folder, f"{place}.parquet"))
                 frame.write_parquet(parts[-1], compression="lz4", statistics=False)
             pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(stream)
-        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
-            raise OSError(str(error)) from error
+        except pl.exceptions.ComputeError as error:
+            # polars reports a full disk or a closed pipe in words only.
+            if not (found := re.search(r"os error (\d+)", str(error))):
+                raise
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
