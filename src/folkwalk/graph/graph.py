@@ -25,9 +25,9 @@ class Graph:
         #: Every pair that was saved or tagged: the save's weight, which may be 0, or else 1.
         self.seen = self.relation("seen", user_items, self._seen)
         #: P: the seen pairs whose weight is above 0.
-        self.weights = self.seen.derive("positive", _without_zeros)
+        self.weights = self.seen.derive("positive", Sparse.without_zeros)
         #: The saves alone.
-        self.saves = self.relation("saves", user_items, lambda: _without_zeros(self._saves()))
+        self.saves = self.relation("saves", user_items, lambda: self._saves().without_zeros())
         #: UT and IT: how often each user gave, and each item got, each tag.
         self.user_tags = self.relation("user_tags", (self.users, self.tags), self._user_tags)
         self.item_tags = self.relation("item_tags", (self.items, self.tags), self._item_tags)
@@ -45,7 +45,10 @@ class Graph:
     @cached_property
     def holders(self) -> Array:
         """How many users hold each item."""
-        return self.user_items.T.degrees()
+        held = self.weights.matrix
+        return self.shelf.array(
+            "holders", (self.items,), lambda: held.column_counts().astype(np.float32)
+        )
 
     @cached_property
     def user_taggings(self) -> Taggings:
@@ -92,7 +95,3 @@ class Graph:
     def _friends(self) -> Sparse:
         user, friend = self.rows.friendships
         return Sparse.from_sorted(user, friend, np.ones(len(user)), (self.users, self.users))
-
-
-def _without_zeros(matrix: Sparse) -> Sparse:
-    return matrix if matrix.values.all() else Sparse.from_scipy(matrix.to_scipy())

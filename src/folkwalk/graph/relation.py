@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from folkwalk.graph.shelf import Shelf, require
-from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.compiling import Array, frozen
 from folkwalk.kernels.sparse import keep_strongest
 
@@ -26,6 +26,7 @@ class Relation:
         self._matrix: Sparse | None = None
         self._reverse: Relation | None = None
         self._derived: dict[str, Relation] = {}
+        self._appeal: Callable[[Sparse], Array] = _rarity
 
     @property
     def matrix(self) -> Sparse:
@@ -57,14 +58,12 @@ class Relation:
     @property
     def T(self) -> "Relation":
         if self._reverse is None:
-            reverse = Relation(self._shelf, f"{self.name}.T", self.shape[::-1], self._transposed)
+            reverse = Relation(
+                self._shelf, f"{self.name}.T", self.shape[::-1], lambda: self.matrix.transposed()
+            )
             reverse._reverse = self
             self._reverse = reverse
         return self._reverse
-
-    def _transposed(self) -> Sparse:
-        columns = self.matrix.to_scipy().tocsc()
-        return Sparse(columns.indptr, columns.indices, columns.data, self.shape[0])
 
     def binary(self) -> "Relation":
         """Every edge with weight 1."""
@@ -87,29 +86,33 @@ class Relation:
     def degrees(self, power: float = 1) -> Array:
         """Each row's sum to the given power; 0 for an empty row."""
 
-        def raised(matrix: Sparse) -> Array:
-            sums = matrix.row_sums()
-            powers: Array = np.power(sums, power, out=np.zeros_like(sums), where=sums > 0)
-            return powers
+        return self.vector(f"degrees^{power:g}", lambda matrix: raised(matrix.row_sums(), power))
 
-        return self.vector(f"degrees^{power:g}", raised)
+    def favouring(self, name: str, appeal: Callable[[], Array]) -> "Relation":
+        """The same edges, but `strongest` judges their targets by another appeal."""
+        favoured = self.derive(name, lambda matrix: matrix)
+        favoured._appeal, favoured._reverse = lambda _: appeal(), self.T
+        return favoured
 
     def strongest(self, fan_out: int) -> "Relation":
-        """At most `fan_out` edges a row, by weight over the root of the target's degree."""
-        return self.derive(f"strongest{fan_out}", lambda matrix: _strongest(matrix, fan_out))
+        """At most `fan_out` edges a row, by weight times the target's appeal: at first, rarity."""
+        return self.derive(f"strongest{fan_out}", lambda m: _strongest(m, fan_out, self._appeal))
 
 
 def euclidean_lengths(matrix: Sparse) -> Array:
     return np.sqrt(matrix.with_values(matrix.values**2).row_sums())
 
 
-def _strongest(matrix: Sparse, fan_out: int) -> Sparse:
+def _rarity(matrix: Sparse) -> Array:
+    return inverse(np.sqrt(np.ones(matrix.height, np.float32) @ matrix.to_scipy()))
+
+
+def _strongest(matrix: Sparse, fan_out: int, judge: Callable[[Sparse], Array]) -> Sparse:
     lengths = matrix.lengths()
     longest = int(lengths.max(initial=0))
     if longest <= fan_out:
         return matrix
-    target_degrees = np.ones(matrix.height, np.float32) @ matrix.to_scipy()
-    appeal = frozen(inverse(np.sqrt(target_degrees)).astype(np.float32))
+    appeal = frozen(judge(matrix).astype(np.float32))
     starts = np.concatenate([[0], np.cumsum(np.minimum(lengths, fan_out))])
     kept = starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
     strengths = np.empty(longest, np.float32)

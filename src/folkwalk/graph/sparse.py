@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse as scipy_sparse
 
 from folkwalk.kernels.compiling import Array, frozen
-from folkwalk.kernels.sparse import contains_each, take_rows
+from folkwalk.kernels.sparse import find_each, take_rows
 
 
 class Sparse:
@@ -90,10 +90,22 @@ class Sparse:
         chosen = frozen(np.ascontiguousarray(rows, np.int32))
         return Sparse(*take_rows(self.indptr, self.indices, self.values, chosen), self.width)
 
+    def places(self, rows: Array, columns: Array) -> Array:
+        """Where each (row, column) stands among the entries, or -1. A negative row is empty."""
+        pairs = (frozen(np.ascontiguousarray(part, np.int32)) for part in (rows, columns))
+        return find_each(self.indptr, self.indices, *pairs)
+
     def has(self, rows: Array, columns: Array) -> Array:
-        """Whether each (row, column) is an entry."""
-        places = (frozen(np.ascontiguousarray(part, np.int32)) for part in (rows, columns))
-        return contains_each(self.indptr, self.indices, *places)
+        return self.places(rows, columns) >= 0
+
+    def transposed(self) -> "Sparse":
+        columns = self.to_scipy().tocsc()
+        return Sparse(columns.indptr, columns.indices, columns.data, self.height)
+
+    def column_counts(self) -> Array:
+        counts = np.zeros(self.width, np.int64)
+        np.add.at(counts, self.indices, 1)
+        return counts
 
     def lengths(self) -> Array:
         return self.indptr[1:] - self.indptr[:-1]
@@ -117,12 +129,25 @@ class Sparse:
     def scale_rows(self, factors: Array) -> "Sparse":
         return self.with_values(self.values * np.repeat(factors, self.lengths()))
 
+    def scale_columns(self, factors: Array) -> "Sparse":
+        """Entries that come to 0 are dropped."""
+        return self.with_values(self.values * factors[self.indices]).without_zeros()
+
+    def without_zeros(self) -> "Sparse":
+        return self if self.values.all() else Sparse.from_scipy(self.to_scipy())
+
     def normalize(self) -> "Sparse":
         """Divide each row by its sum."""
         return self.scale_rows(inverse(self.row_sums()))
 
     def __add__(self, other: Self) -> "Sparse":
         return Sparse.from_scipy(self.to_scipy() + other.to_scipy())
+
+
+def raised(values: Array, power: float) -> Array:
+    """x to any power, with 0 staying 0."""
+    powers: Array = np.power(values, power, out=np.zeros(len(values)), where=values > 0)
+    return powers
 
 
 def inverse(values: Array) -> Array:

@@ -26,7 +26,7 @@ TERM = np.dtype(
     align=True,
 )
 # `number` is SHARPEN's exponent or LOOP's tolerance. `first` and `stop` span MIX's terms;
-# LOOP jumps back to `first` until it has run `stop` times.
+# LOOP jumps back to `first` until it has run `stop` times; SHARPEN is relative if `first` is 1.
 OPERATION = np.dtype(
     [*[(name, "i8") for name in ("kind", "target", "source", "first", "stop")], ("number", "f4")],
     align=True,
@@ -169,9 +169,9 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
 
 
 @helper
-def _sharpen(values: Array, count: int, exponent: int) -> None:
-    largest = np.float32(1e-30)
-    for place in range(np.uint64(count)):
+def _sharpen(values: Array, count: int, exponent: int, relative: int) -> None:
+    largest = np.float32(1e-30 if relative else 1)
+    for place in range(np.uint64(count if relative else 0)):
         largest = max(largest, values[place])
     for place in range(np.uint64(count)):
         share = power = values[place] / largest
@@ -232,7 +232,7 @@ def walk(code: Code, seeds: Seeds, query: int, scratch: Scratch) -> None:
             values[start + place] = values[first + place]
         lengths[operation.target] = count
         if operation.kind == SHARPEN:
-            _sharpen(values[start:], count, int(operation.number))
+            _sharpen(values[start:], count, int(operation.number), operation.first)
 
 
 @kernel

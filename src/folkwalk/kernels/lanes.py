@@ -118,6 +118,18 @@ def add_scaled(typing: Any, total: Any, factor: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def lane(typing: Any, block: Any, row: Any, index: Any) -> Any:
+    """One float of a block's row."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _row_pointer(context, builder, signature, arguments)
+        floats = builder.bitcast(pointer, _FLOAT.as_pointer())
+        return builder.load(builder.gep(floats, [arguments[2]]))
+
+    return types.float32(block, row, types.int64), emit
+
+
+@intrinsic
 def add_distance(typing: Any, total: Any, left: Any, right: Any) -> Any:
     """`total + abs(left - right)`."""
 
@@ -152,10 +164,18 @@ def above(typing: Any, left: Any, right: Any) -> Any:
 
 @intrinsic
 def dot(typing: Any, left: Any, right: Any) -> Any:
-    """The inner product, added up in a fixed order. The width is a power of two."""
+    """The inner product, added up in a fixed order. The width is a multiple of 8."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        terms = builder.fmul(*arguments)
+        terms = None
+        for first in range(0, left.width, 8):
+            part = _picking(range(first, first + 8))
+            one, other = (builder.shuffle_vector(vector, vector, part) for vector in arguments)
+            if terms is None:
+                terms = builder.fmul(one, other)
+            else:
+                terms = _call(builder, "llvm.fmuladd", one, other, terms)
+        assert terms is not None
         while (width := terms.type.count) > 1:
             low = builder.shuffle_vector(terms, terms, _picking(range(width // 2)))
             high = builder.shuffle_vector(terms, terms, _picking(range(width // 2, width)))

@@ -13,7 +13,7 @@ import numpy as np
 
 from folkwalk.kernels.compiling import Array, Index, helper, kernel, quick_kernel
 from folkwalk.kernels.lanes import above, load
-from folkwalk.kernels.sparse import contains
+from folkwalk.kernels.sparse import find
 
 NO_NODE = -1
 
@@ -23,9 +23,9 @@ SieveArrays = tuple[Array, Array, Array, Array, Array]
 @helper
 def admits(sieve: SieveArrays, query: int, node: Index) -> bool:
     allowed, barred_indptr, barred, only_indptr, only = sieve
-    if not allowed[node] or contains(barred_indptr, barred, query, node):
+    if not allowed[node] or find(barred_indptr, barred, query, node) >= 0:
         return False
-    return len(only_indptr) == 0 or contains(only_indptr, only, query, node)
+    return len(only_indptr) == 0 or find(only_indptr, only, query, node) >= 0
 
 
 @helper

@@ -25,25 +25,27 @@ def take_rows(
 
 
 @helper
-def contains(indptr: Array, members: Array, row: Index, node: Index) -> bool:
+def find(indptr: Array, indices: Array, row: Index, column: Index) -> Index:
+    """The place of an entry, or -1."""
     low, high = indptr[row], indptr[row + 1]
     while low < high:
         middle = (low + high) >> 1
-        if members[middle] == node:
-            return True
-        if members[middle] < node:
+        if indices[middle] == column:
+            return np.int64(middle)
+        if indices[middle] < column:
             low = middle + 1
         else:
             high = middle
-    return False
+    return -1
 
 
 @quick_kernel
-def contains_each(indptr: Array, indices: Array, rows: Array, columns: Array) -> Array:
-    found = np.empty(len(rows), np.bool_)
-    for place in range(len(rows)):
-        found[place] = contains(indptr, indices, np.int64(rows[place]), np.int64(columns[place]))
-    return found
+def find_each(indptr: Array, indices: Array, rows: Array, columns: Array) -> Array:
+    places = np.empty(len(rows), np.int64)
+    for pair in range(len(rows)):
+        row, column = np.int64(rows[pair]), np.int64(columns[pair])
+        places[pair] = find(indptr, indices, row, column) if row >= 0 else -1
+    return places
 
 
 @helper

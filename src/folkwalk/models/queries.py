@@ -1,6 +1,6 @@
 """What a model is told about whoever is asking."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,10 @@ class Queries:
     seen: Sparse  #: held items, and those marked "not interested"
     #: The part of all that which the graph does not hold under the query's own node.
     news: "Queries | None" = None
+    #: Tags and friends that the asker picked for this list, rather than gathered over time.
+    wishes: "Queries | None" = None
+    #: Whether to find what is like the items, whatever its popularity or age.
+    likeness: bool = False
 
     def __len__(self) -> int:
         return len(self.users)
@@ -38,14 +42,15 @@ class Queries:
         """People whom the graph does not know."""
         nobody = np.full(items.height, NOBODY, np.int32)
         news = Queries(nobody, items, items, tags, friends, items)
-        return Queries(nobody, items, items, tags, friends, items, news)
+        return Queries(nobody, items, items, tags, friends, items, news, news)
 
     @staticmethod
     def of_items(graph: Graph, items: Array) -> "Queries":
         """For each item, a visitor who holds only that."""
         none = np.full(len(items), -1)
         tags, friends = Sparse.one_each(none, graph.tags), Sparse.one_each(none, graph.users)
-        return Queries.of_visitors(Sparse.one_each(items, graph.items), tags, friends)
+        visitors = Queries.of_visitors(Sparse.one_each(items, graph.items), tags, friends)
+        return replace(visitors, likeness=True)
 
     def steered_by(self, wishes: "Queries") -> "Queries":
         """Add some items, tags or friends that together weigh as much as the history does."""
@@ -54,13 +59,15 @@ class Queries:
             boost = np.maximum(history.row_sums() * inverse(wished.row_sums()), 1)
             return history + wished.scale_rows(boost)
 
+        usual_weight = self.saves.row_sums() * inverse(self.saves.lengths())
         return Queries(
             self.users,
             joined(self.items, wishes.items),
-            joined(self.saves, wishes.saves),
+            self.saves + wishes.saves.scale_rows(np.maximum(usual_weight, 1)),
             joined(self.tags, wishes.tags),
             joined(self.friends, wishes.friends),
             self.seen.pattern() + wishes.seen.pattern(),
+            wishes,
             wishes,
         )
 

@@ -10,6 +10,7 @@ from folkwalk.models.baselines.plsa import Plsa
 from folkwalk.models.baselines.random import Random
 from folkwalk.models.baselines.tagicofi import TagiCoFi
 from folkwalk.models.baselines.user_knn import UserKnn
+from folkwalk.models.blend import Blend
 from folkwalk.models.popular import Popular
 from folkwalk.models.restart_walk import RestartWalk
 from folkwalk.models.similarity_walk import SimilarityWalk
@@ -17,6 +18,7 @@ from folkwalk.models.similarity_walk import SimilarityWalk
 MODELS: dict[str, type[Model]] = {
     model.name: model
     for model in (
+        Blend,
         SimilarityWalk,
         RestartWalk,
         Popular,
@@ -30,7 +32,7 @@ MODELS: dict[str, type[Model]] = {
         FolkRank,
     )
 }
-DEFAULT_MODEL: type[Model] = RestartWalk
+DEFAULT_MODEL: type[Model] = Blend
 
 
 def model_named(name: str) -> type[Model]:

@@ -90,12 +90,8 @@ class SimilarityWalk(PaperWalk):
         if self.min_tag_count <= 1:
             return tagged
 
-        def without_rare(counts: Sparse) -> Sparse:
-            common = graph.item_tags.T.degrees() >= self.min_tag_count
-            kept = counts.with_values(counts.values * common[counts.indices])
-            return Sparse.from_scipy(kept.to_scipy())
-
-        return tagged.derive("common", without_rare)
+        uses = graph.item_tags.T.degrees
+        return tagged.derive("common", lambda m: m.scale_columns(uses() >= self.min_tag_count))
 
     def _similar(
         self, graph: Graph, kind: str, tags: Relation, others: Relation, tag_weight: float

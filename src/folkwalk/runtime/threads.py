@@ -5,9 +5,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from folkwalk.errors import FolkwalkError
 
@@ -35,6 +36,19 @@ def thread_budget(threads: int | None) -> int:
     if not isinstance(threads, Integral) or threads < 1:
         raise FolkwalkError(f"threads is {threads!r}; it must be a whole number, 1 or more.")
     return int(threads)
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep BLAS from starting a pool inside ours. It also makes its sums repeatable."""
+    limit: AbstractContextManager[object] = _blas().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def spans(count: int, size: int) -> list[slice]:

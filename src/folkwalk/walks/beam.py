@@ -88,8 +88,9 @@ class BeamExecutor:
                     first = len(self._terms)
                     self._terms += map(self._term, terms)
                     self._operations.append((kernels.MIX, target, 0, first, len(self._terms), 0))
-                case Sharpen(target, source, exponent):
-                    self._operations.append((kernels.SHARPEN, target, source, 0, 0, exponent))
+                case Sharpen(target, source, exponent, relative):
+                    sharpen = kernels.SHARPEN, target, source, relative, 0, exponent
+                    self._operations.append(sharpen)
                 case Repeat(state, body, update, steps, tolerance):
                     top = len(self._operations)
                     self._lay_out([*body, update])
@@ -99,7 +100,7 @@ class BeamExecutor:
     def _term(self, term: Term) -> tuple[float, ...]:
         arrays: list[Array | None] = [None, None, None]
         if term.relation is not None:
-            matrix = term.relation.strongest(self._beam.fan_out).matrix
+            matrix = term.relation.strongest(math.ceil(self._beam.fan_out * term.reach)).matrix
             arrays = [matrix.indptr, matrix.indices, matrix.values]
         scale = None if term.scale is None else np.ascontiguousarray(term.scale, np.float32)
         width = min(math.ceil(self._beam.width * term.breadth), self.program.sizes[term.source])

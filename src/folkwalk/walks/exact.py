@@ -91,7 +91,7 @@ class ExactExecutor:
         self, terms: Sequence[Term], seeds: Mapping[str, Sparse], queries: range, target: Array
     ) -> None:
         target[:] = 0
-        for source, weight, _, relation, _ in terms:
+        for source, weight, _, relation, *_ in terms:
             rows = seeds[self._seed_names[source]]
             if relation is None:
                 edges, lanes = _entries(rows, queries)
@@ -106,9 +106,9 @@ class ExactExecutor:
             match operation:
                 case _Product():
                     operation.run(arena)
-                case Sharpen(target, source, exponent):
+                case Sharpen(target, source, exponent, relative):
                     values = arena[self._rows(source)]
-                    largest = values.max(axis=0, initial=1e-30)
+                    largest = values.max(axis=0, initial=1e-30) if relative else 1
                     arena[self._rows(target)] = (values / largest) ** exponent
                 case _Loop(body, update, steps, tolerance):
                     motion = np.ones((1, arena.shape[1]), np.float32) if tolerance else None
@@ -146,7 +146,7 @@ class ExactExecutor:
     def _matrix(self, terms: Sequence[Term]) -> scipy_sparse.csr_array:
         """For each node of the terms' sum, the weight of each of the arena's rows."""
         parts = []
-        for source, weight, scale, relation, _ in terms:
+        for source, weight, scale, relation, *_ in terms:
             if relation is None:
                 part = scipy_sparse.eye_array(self.program.sizes[source], format="csr")
             else:

@@ -34,10 +34,11 @@ class Seed(Walk):
 
 @dataclass(frozen=True, eq=False)
 class Step(Walk):
-    """Follow a relation's edges. A beam executor starts from `breadth` times its beam."""
+    """Follow a relation's edges. A beam's width is scaled by `breadth`, its fan-out by `reach`."""
 
     relation: Relation
     breadth: float = 1
+    reach: float = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +50,10 @@ class Scale(Walk):
 
 @dataclass(frozen=True, eq=False)
 class Sharpen(Walk):
-    """Divide by the largest value and raise to a power, so that the strongest nodes lead."""
+    """Raise to a power, so that the strongest nodes lead; if `relative`, the largest becomes 1."""
 
     exponent: int
+    relative: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +115,8 @@ def backward(route: Walk, start: Walk) -> dict[str, Walk]:
 
 def _reversed(walk: Walk) -> Walk:
     match walk:
-        case Step(relation, breadth):
-            return Step(relation.T, max(breadth, 1))
+        case Step(relation):
+            return Step(relation.T)
         case Sharpen():
             return Sharpen(1)
         case Damped(inner, damping, steps, tolerance):

@@ -19,6 +19,7 @@ class Term(NamedTuple):
     scale: Array | None = None
     relation: Relation | None = None
     breadth: float = 1
+    reach: float = 1
 
 
 class Mix(NamedTuple):
@@ -29,11 +30,12 @@ class Mix(NamedTuple):
 
 
 class Sharpen(NamedTuple):
-    """target ← (source / its largest value) ** exponent."""
+    """target ← source ** exponent, after dividing by its largest value if `relative`."""
 
     target: int
     source: int
     exponent: int
+    relative: bool
 
 
 class Repeat(NamedTuple):
@@ -97,25 +99,25 @@ class _Compiler:
                 return self.apply(left, terms) + self.apply(right, terms)
             case walks.Weighted(inner, weight):
                 return _weighted(self.apply(inner, terms), weight) if weight else ()
-            case walks.Step(relation, breadth):
+            case walks.Step(relation, breadth, reach):
                 term = terms[0]
                 if len(terms) > 1 or term.relation is not None:
                     term = Term(self.register(terms))
                 self._expect(term.source, relation.shape[0])
-                return (term._replace(relation=relation, breadth=breadth),)
+                return (term._replace(relation=relation, breadth=breadth, reach=reach),)
             case walks.Scale(factors):
                 source = self.register(terms)
                 self._expect(source, len(factors))
                 return (Term(source, scale=factors),)
-            case walks.Sharpen(exponent):
-                return (Term(self._sharpened(self.register(terms), exponent)),)
+            case walks.Sharpen():
+                return (Term(self._sharpened(self.register(terms), walk)),)
             case walks.Damped():
                 return self._damped(walk, Term(self.register(terms)))
         raise TypeError(f"cannot compile {walk!r}")
 
     def register(self, terms: Terms) -> int:
         """The register that holds the terms' sum."""
-        source, weight, scale, relation, _ = terms[0]
+        source, weight, scale, relation, *_ = terms[0]
         if len(terms) == 1 and weight == 1 and scale is None and relation is None:
             return source
         key = tuple(term._replace(scale=None) + (id(term.scale),) for term in terms)  # noqa: RUF005
@@ -132,11 +134,12 @@ class _Compiler:
         }
         return Mix(self._new(size), terms)
 
-    def _sharpened(self, source: int, exponent: int) -> int:
-        if (source, exponent) not in self.known:
-            target = self.known[source, exponent] = self._new(self.program.sizes[source])
-            self.instructions.append(Sharpen(target, source, exponent))
-        return self.known[source, exponent]
+    def _sharpened(self, source: int, walk: walks.Sharpen) -> int:
+        key = source, walk.exponent, walk.relative
+        if key not in self.known:
+            self.known[key] = self._new(self.program.sizes[source])
+            self.instructions.append(Sharpen(self.known[key], *key))
+        return self.known[key]
 
     def _damped(self, damped: walks.Damped, start: Term) -> Terms:
         if damped.steps == 0 or damped.damping == 0:

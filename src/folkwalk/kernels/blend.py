@@ -1,0 +1,150 @@
+"""Blend's whole query: walk, solve for a taste, score every item reached, keep the best."""
+
+from typing import Any
+
+import numpy as np
+
+from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
+from folkwalk.kernels.compiling import Array, helper, kernel
+from folkwalk.kernels.factors import refine, times
+from folkwalk.kernels.lanes import add_scaled, dot, load, store, zeros
+from folkwalk.kernels.ranking import SieveArrays, finish, offer
+
+# With v the route's value over its peak among unseen items, a route adds
+# (root + bold * boldness) * √v + linear * v, where boldness is how unusual the peak is.
+ROUTE = np.dtype(
+    [("register", "i8"), *[(name, "f4") for name in ("root", "linear", "bold", "usual", "slope")]],
+    align=True,
+)
+MOST_BOLDNESS = 0.9
+
+_SEEN, _REACHED = 1, 2
+_TASTE_STEPS = 8
+# More of a history than this hardly moves a taste, and would make heavy users slow.
+_TASTE_ITEMS = 512
+
+Taste = tuple[Array, Array, Array, Array]  # item factors, confidence, solver's gram, spread
+Prior = tuple[Array, Array, Array]  # each item's prior, its prior plus best possible taste; staples
+Rows = tuple[Array, Array, Array]  # indptr, indices, values
+
+
+@helper
+def _solve_taste(taste: Taste, held: Rows, query: int, scratch: Scratch, solution: Array) -> None:
+    """The query's factor, scaled so that its products with all items have length 1."""
+    factors, confidence, gram, spread = taste
+    columns, confidences = scratch[5], scratch[6]
+    start, stop = held[0][query], held[0][query + 1]
+    stride = 1 + (stop - start) // _TASTE_ITEMS
+    count = 0
+    for edge in range(start, stop, stride):
+        columns[count] = held[1][edge]
+        confidences[count] = stride * held[2][edge] * confidence[held[1][edge]]
+        count += confidences[count] > 0
+    store(solution, 0, zeros(solution))
+    refine(solution, np.int64(0), columns[:count], confidences[:count], factors, gram, _TASTE_STEPS)
+    length = np.sqrt(dot(load(solution, 0), times(spread, solution, np.int64(0))))
+    scale = np.float32(1 / length if length > 1e-15 else 0)
+    store(solution, 0, add_scaled(zeros(solution), scale, load(solution, 0)))
+
+
+@helper
+def _add_route(route: Any, code: Code, scratch: Scratch, marks: Array, reached: int) -> Any:
+    """Add a route's part to `totals`, and leave its values divided by their peak."""
+    start, count = code[0][route.register].start, np.uint64(scratch[2][route.register])
+    nodes, values = scratch[0][start:], scratch[1][start:]
+    totals, listed, parts = scratch[3], scratch[5], scratch[6]
+    peak = np.float32(0)
+    for place in range(count):
+        if values[place] > peak and not marks[nodes[place]] & _SEEN:
+            peak = values[place]
+    if peak < 1e-30:
+        scratch[2][route.register] = 0
+        return reached, np.float32(0)
+
+    boldness = max(-MOST_BOLDNESS, min((np.log(peak) - route.usual) * route.slope, MOST_BOLDNESS))
+    root, linear = np.float32(route.root + route.bold * boldness), route.linear
+    for place in range(count):
+        values[place] = value = min(values[place] / peak, np.float32(1))
+        parts[place] = root * np.sqrt(value) + linear * value
+    for place in range(count):
+        node = nodes[place]
+        totals[node] += parts[place]
+        listed[np.uint64(reached)] = node
+        reached += marks[node] < _REACHED
+        marks[node] |= _REACHED
+    return reached, peak
+
+
+@helper
+def _read(register: int, code: Code, scratch: Scratch, nodes: Array, readings: Array) -> None:
+    start, totals = code[0][register].start, scratch[3]
+    for place in range(start, start + scratch[2][register]):
+        totals[scratch[0][place]] = scratch[1][place]
+    for place in range(len(nodes)):
+        readings[place] = totals[nodes[place]] if nodes[place] >= 0 else 0
+    for place in range(start, start + scratch[2][register]):
+        totals[scratch[0][place]] = 0
+
+
+@kernel
+def blend(
+    code: Code,
+    seeds: Seeds,
+    scratch: Scratch,
+    routes: Array,
+    held: Rows,
+    seen: tuple[Array, Array],
+    taste: Taste,
+    taste_weight: float,
+    prior: Prior,
+    marks: Array,
+    solution: Array,
+    sieve: SieveArrays,
+    nodes: Array,
+    scores: Array,
+    readings: Array,
+    peaks: Array,
+) -> None:
+    """List each query's best items in `scores` and the first columns of `nodes`.
+
+    Unless it is empty, `readings` (queries × routes + 1 × columns) gets each route's relative
+    value at every column's item, and last the taste's. `marks` is zero between calls.
+    """
+    totals, listed = scratch[3], scratch[5]
+    priors, hopes, staples = prior
+    for query in range(len(nodes)):
+        walk(code, seeds, query, scratch)
+        _solve_taste(taste, held, query, scratch, solution)
+        own_taste = load(solution, 0)
+        for edge in range(seen[0][query], seen[0][query + 1]):
+            marks[seen[1][edge]] = _SEEN
+        for place in range(len(staples)):
+            listed[place] = staples[place]
+            marks[staples[place]] |= _REACHED
+        reached = len(staples)
+        for route in range(len(routes)):
+            reached, peaks[query, route] = _add_route(routes[route], code, scratch, marks, reached)
+
+        best, best_scores = nodes[query, : scores.shape[1]], scores[query]
+        floor = best_scores[0] if len(best) else np.float32(np.inf)
+        for place in range(np.uint64(reached)):
+            node = listed[place]
+            total = totals[node]
+            totals[node], marks[node] = 0, 0
+            # Most items could not get on the list with any taste, so their factors go unread.
+            if total + hopes[node] >= floor:
+                liking = np.float32(taste_weight) * dot(own_taste, load(taste[0], node))
+                offer(
+                    best, best_scores, sieve, query, np.int64(node), total + priors[node] + liking
+                )
+                floor = best_scores[0]
+        for edge in range(seen[0][query], seen[0][query + 1]):
+            marks[seen[1][edge]] = 0
+        finish(best, best_scores)
+
+        if len(readings):
+            for route in range(len(routes)):
+                _read(routes[route].register, code, scratch, nodes[query], readings[query, route])
+            for place in range(nodes.shape[1]):
+                factor = load(taste[0], max(nodes[query, place], 0))
+                readings[query, len(routes), place] = dot(own_taste, factor)

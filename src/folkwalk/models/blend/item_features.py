@@ -1,0 +1,121 @@
+"""What Blend knows of an item, whoever is asking. The factors put features on a like scale."""
+
+from functools import cached_property
+
+import numpy as np
+
+from folkwalk.data.rows import UNDATED
+from folkwalk.graph.graph import Graph
+from folkwalk.kernels.compiling import Array
+from folkwalk.models.blend.signals import Signals
+
+LATEST = np.iinfo(np.int64).max
+_RECENT_SHARE = 0.05  # of all dated pairs
+
+
+def standing(signals: Signals, items: Array | slice, savers: Array) -> dict[str, Array]:
+    """Features of some items, given how many had saved each."""
+    tag_mass = signals.item_tags.degrees()[items]
+    taggers = signals.graph.holders[items] - signals.savers[items]
+    popularity = np.log1p(savers)
+    return {
+        "popularity:log": 0.3 * popularity,
+        "popularity:squared": 0.05 * popularity**2,
+        "popularity:none": savers == 0,
+        "popularity:taggers": 0.3 * (np.log1p(savers + taggers) - popularity),
+        "tag count:log": 0.3 * np.log1p(tag_mass),
+        "tag count:none": (tag_mass == 0) & (signals.item_tags.matrix.edges > 0),
+    }
+
+
+def pair_times(graph: Graph, saves_apart: bool) -> Array | None:
+    """The date of each of the pairs that Blend predicts, in their matrix's order."""
+    saves, taggings = graph.rows.saves, graph.user_taggings
+    if saves_apart or not len(taggings.user):
+        return None if saves.time is None else saves.time[saves.weight > 0]
+    pairs = graph.weights.matrix
+    times = np.full(pairs.edges, LATEST)
+    for table in (saves, taggings):
+        if table.time is not None:
+            places = pairs.places(table.user, table.item)
+            dated = (places >= 0) & (table.time != UNDATED)
+            np.minimum.at(times, places[dated], table.time[dated])
+    return None if (times == LATEST).all() else np.where(times == LATEST, UNDATED, times)
+
+
+class Timeline:
+    """Items' age and recent popularity at any moment, so that learning can replay the past.
+
+    Both are counted in items and events, not in days, so a slow site looks like a busy one.
+    """
+
+    def __init__(self, signals: Signals) -> None:
+        graph = signals.graph
+        self._signals = signals
+        self.born = graph.rows.item_time
+
+    @cached_property
+    def pair_times(self) -> Array | None:
+        return pair_times(self._signals.graph, self._signals.saves_apart)
+
+    def features(self, items: Array, now: Array) -> dict[str, Array]:
+        """For an array of items, with a moment for each of its rows."""
+        if self.born is None:
+            return {}
+        born = self.born[items]
+        elder, peers = (np.searchsorted(self._births, born, side) for side in ("left", "right"))
+        newer = np.searchsorted(self._births, now, "right") - (elder + peers + 1) / 2
+        newer = np.maximum(newer, 0)
+        recent = self._saves_from(items, self._event(now) - self._window)
+        return {
+            "freshness:log": -0.5 * np.log1p(newer),
+            "freshness:newest": 3 / (1 + newer / 3),
+            "trend:log": 0.5 * np.log1p(recent - self.saves_since(items, now)),
+        }
+
+    def newest(self, now: Array, count: int) -> Array:
+        """For each moment, the items that were newest then; -1 where there were too few."""
+        places = np.searchsorted(self._births, now, "right") - 1 - np.arange(count)
+        return np.where(places >= 0, self._by_birth[np.maximum(places, 0)], -1)
+
+    def saves_since(self, items: Array, now: Array) -> Array:
+        return self._saves_from(items, self._event(now))
+
+    @cached_property
+    def _by_birth(self) -> Array:
+        assert self.born is not None
+        return np.argsort(self.born, kind="stable")
+
+    @cached_property
+    def _births(self) -> Array:
+        assert self.born is not None
+        return self.born[self._by_birth]
+
+    @cached_property
+    def _event_times(self) -> Array:
+        times = np.zeros(0, np.int64) if self.pair_times is None else self.pair_times
+        return np.sort(times[times != UNDATED])
+
+    @property
+    def _window(self) -> int:
+        return int(np.ceil(_RECENT_SHARE * len(self._event_times)))
+
+    def _event(self, now: Array) -> Array:
+        """How many dated pairs came before each moment."""
+        return np.searchsorted(self._event_times, now)
+
+    def _saves_from(self, items: Array, event: Array) -> Array:
+        """How many of each item's pairs are no older than the event of that number."""
+        total = len(self._event_times)
+        if self.pair_times is None or event.min(initial=total) >= total:
+            return np.zeros(items.shape)
+        moments = self._event_times[np.clip(event, 0, total - 1)]
+        # Only the pairs since the earliest moment matter, and on a large site they are few.
+        late = np.flatnonzero(self.pair_times >= moments.min())
+        marks = np.unique(moments)
+        passed = np.searchsorted(marks, self.pair_times[late], "right")
+        width = np.int64(len(marks) + 1)
+        keys = np.sort(self._signals.targets.matrix.indices[late] * width + passed)
+        first = items * width + np.searchsorted(marks, moments, "right")
+        counts = np.searchsorted(keys, (items + 1) * width) - np.searchsorted(keys, first)
+        return np.where(event < total, counts, 0)

@@ -1,0 +1,163 @@
+"""Blend, built: its routes, its factors and its items' priors, run by one kernel."""
+
+import threading
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.blend import Prior, blend
+from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.lanes import aligned_zeros, as_block
+from folkwalk.kernels.ranking import NO_NODE
+from folkwalk.models.blend.item_features import LATEST, Timeline, standing
+from folkwalk.models.blend.routes import SOURCES, THROUGH_ITEM_TAGS, routes
+from folkwalk.models.blend.signals import Signals
+from folkwalk.models.blend.taste import RANK, Factorisation
+from folkwalk.models.blend.weights import Weights
+from folkwalk.models.queries import Queries
+from folkwalk.models.scorers import WalkScorer
+from folkwalk.walks.beam import Beam, BeamExecutor
+from folkwalk.walks.lists import Lists, Sieve
+
+# The items with the best priors are candidates for everyone, though no walk reaches them.
+_STAPLES = 100
+_SUMMARY_USERS, _SUMMARY_ITEMS = 200, 100
+_PART_SOURCES = {**SOURCES, "tag count": "tags", "freshness": "dates", "trend": "dates"}
+
+
+class Survey(NamedTuple):
+    """Lists, and the evidence on each of their items."""
+
+    lists: Lists
+    routes: list[str]
+    readings: Array  #: queries × routes + 1 × items; the last is the taste's
+    peaks: Array  #: queries × routes
+
+
+class BlendScorer(WalkScorer):
+    """Every item that a route reaches gets the same formula, so no filter or `k` changes it."""
+
+    def __init__(self, signals: Signals, weights: Weights, beam: Beam, seed: int) -> None:
+        super().__init__(
+            signals.graph, routes(signals), signals.seeds, beam, tag_routes=THROUGH_ITEM_TAGS
+        )
+        self.signals = signals
+        self._weights = weights
+        self._taste = Factorisation(signals, seed)
+        self._tables: dict[BeamExecutor, Array] = {}
+        self._local = threading.local()
+
+        self._item_parts = self._shelved_parts()
+        priors = signals.per_item("priors", lambda: np.sum(list(self._item_parts.values()), axis=0))
+        self._order = self.graph.order_by("blend", lambda: priors)
+        hopes = signals.per_item("hopes", lambda: priors + self._most_taste())
+        self._prior: Prior = priors, hopes, self._order[:_STAPLES]
+
+    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
+        nodes = np.full((len(queries), length), NO_NODE, np.int32)
+        lists = self.survey(queries, sieve, nodes, length, read=False).lists
+        lists.nodes[queries.are_blank()] = NO_NODE
+        return lists
+
+    def fallback(self) -> Array:
+        return self._order
+
+    def contributions(self, queries: Queries, items: Sparse) -> dict[str, Array]:
+        entries = items.row_of_each_edge()
+        places = entries, np.arange(items.edges) - items.indptr[entries]
+        nodes = np.full((len(queries), items.lengths().max(initial=1)), NO_NODE, np.int32)
+        nodes[places] = items.indices
+        _, names, readings, peaks = self.survey(queries, self._no_sieve(queries), nodes, 0)
+        features = self._weights.features(names, readings, peaks)
+        parts = {part: values[places] for part, values in self._weights.parts(features).items()}
+        reached = readings[:, :-1].any(axis=1)[places]
+        if not queries.likeness:
+            parts |= {part: values[items.indices] for part, values in self._item_parts.items()}
+            reached |= np.isin(items.indices, self._prior[2]) & ~queries.are_blank()[entries]
+        return {part: values * reached for part, values in parts.items()}
+
+    def sources(self) -> dict[str, float]:
+        """How far each source moves items within the top 100, for a sample of users."""
+        active = np.flatnonzero(self.graph.weights.matrix.lengths())
+        queries = Queries.of_users(self.graph, active[:: 1 + len(active) // _SUMMARY_USERS])
+        lists = self.best(queries, self._no_sieve(queries), min(_SUMMARY_ITEMS, self.graph.items))
+        items = lists.as_sparse(self.graph.items)
+        totals: dict[str, Array] = {}
+        for part, values in self.contributions(queries, items).items():
+            source = _PART_SOURCES.get(part, "saves")
+            totals[source] = totals.get(source, 0) + values
+        moves = {}
+        for source, values in totals.items():
+            means = items.with_values(values).row_sums() / np.maximum(items.lengths(), 1)
+            moves[source] = float(np.abs(values - np.repeat(means, items.lengths())).sum())
+        return {source: move / sum(moves.values()) for source, move in moves.items() if move}
+
+    def survey(
+        self, queries: Queries, sieve: Sieve, nodes: Array, ranked: int, read: bool = True
+    ) -> Survey:
+        """Fill the first `ranked` columns of `nodes` with the best items, and read every column."""
+        seeds = self.seeds(queries)
+        executor = self.walker.executor(seeds)
+        assert isinstance(executor, BeamExecutor)
+        if executor not in self._tables:
+            self._tables[executor] = self._weights.table(executor.program.outputs)
+        table, held = self._tables[executor], seeds["items"]
+        scores = np.full((len(queries), ranked), -np.inf, np.float32)
+        readings = np.empty((len(queries) * read, len(table) + 1, nodes.shape[1]), np.float32)
+        peaks = np.empty((len(queries), len(table)), np.float32)
+        blend(
+            executor.code,
+            executor.pack(seeds),
+            executor.scratch(),
+            table,
+            (held.indptr, held.indices, held.values),
+            (queries.seen.indptr, queries.seen.indices),
+            self._taste.arrays,
+            self._weights.taste,
+            self._no_prior if queries.likeness else self._prior,
+            *self._scratch(),
+            sieve.arrays(),
+            nodes,
+            scores,
+            readings,
+            peaks,
+        )
+        return Survey(Lists(nodes, scores), list(executor.program.outputs), readings, peaks)
+
+    def _shelved_parts(self) -> dict[str, Array]:
+        """Each item's prior, in the parts that an explanation names."""
+        signals, computed = self.signals, {}
+
+        def part(name: str) -> Array:
+            if not computed:
+                items = np.arange(self.graph.items)
+                dated = Timeline(signals).features(items, np.array([LATEST]))
+                computed.update(
+                    self._weights.parts(standing(signals, items, signals.savers) | dated)
+                )
+            # A shift changes no ranking, and makes a share read as "more than the average item".
+            values: Array = computed[name] - computed[name].sum() / max(self.graph.items, 1)
+            return values
+
+        names = ["popularity", "tag count"]
+        names += ["freshness", "trend"] if self.graph.rows.item_time is not None else []
+        return {name: signals.per_item(f"prior/{name}", partial(part, name)) for name in names}
+
+    def _most_taste(self) -> Array:
+        return abs(self._weights.taste) * self._taste.bounds + 1e-4
+
+    @cached_property
+    def _no_prior(self) -> Prior:
+        zeros, hopes = np.zeros(self.graph.items, np.float32), self._most_taste()
+        return frozen(zeros), frozen(hopes.astype(np.float32)), self._order[:0]
+
+    def _no_sieve(self, queries: Queries) -> Sieve:
+        return Sieve(self.graph.rows.item_available, queries.seen)
+
+    def _scratch(self) -> tuple[Array, Array]:
+        if not hasattr(self._local, "marks"):
+            self._local.marks = np.zeros(self.graph.items, np.uint8)
+            self._local.solution = as_block(aligned_zeros(1, RANK))
+        return self._local.marks, self._local.solution

@@ -1,0 +1,122 @@
+"""The graph as Blend weighs it."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from folkwalk.graph.graph import Graph
+from folkwalk.graph.relation import Relation, euclidean_lengths
+from folkwalk.graph.sparse import Sparse, inverse, raised
+from folkwalk.kernels.compiling import Array
+from folkwalk.models.queries import Queries
+
+_TAGGED_ONLY = 0.3  # beside a usual save's 1
+
+
+def saves_stand_apart(graph: Graph) -> bool:
+    """Whether saving and tagging are different acts, as playing and tagging a song are.
+
+    They are one act where every tagged pair is saved, or none is: there a tag is how one saves.
+    """
+    saves, held = graph.saves.matrix.edges, graph.weights.matrix.edges
+    if not saves or saves == held:
+        return False
+    user, item, _, _ = graph.user_taggings
+    return bool(graph.saves.matrix.has(user, item).mean() > 0.02 and saves > 0.05 * held)
+
+
+class Signals:
+    def __init__(self, graph: Graph, saves_apart: bool) -> None:
+        self.graph = graph
+        self.saves_apart = saves_apart
+        #: The pairs of the kind that Blend predicts.
+        self.targets = graph.saves if saves_apart else graph.weights
+        #: How strongly each user holds each item.
+        self.held = graph.relation(
+            "blend/held",
+            graph.weights.shape,
+            lambda: self._strengths(graph.user_items.matrix, self.targets.matrix),
+        )
+        #: A tag on one item leads nowhere, so it is left out.
+        self.item_tags = graph.relation(
+            "blend/item_tags",
+            graph.item_tags.shape,
+            lambda: _logged(graph.item_tags.matrix.scale_columns(self.tagged_items > 1)),
+        )
+
+    def per_item(self, name: str, make: Callable[[], Array]) -> Array:
+        return self._vector(name, self.graph.items, make)
+
+    def per_tag(self, name: str, make: Callable[[], Array]) -> Array:
+        return self._vector(name, self.graph.tags, make)
+
+    def seeds(self, queries: Queries) -> dict[str, Sparse]:
+        if queries.news is None:
+            held = self.held.matrix.take(queries.users)
+        else:
+            held = self._strengths(queries.items, queries.saves)
+        seeds = {"items": held, "tags": _logged(queries.tags), "friends": queries.friends}
+        if queries.wishes is not None:
+            seeds |= {"tags/chosen": queries.wishes.tags, "friends/chosen": queries.wishes.friends}
+        return seeds
+
+    @cached_property
+    def savers(self) -> Array:
+        """For each item, the pairs of the kind that Blend predicts."""
+        return self.per_item("savers", lambda: self.targets.matrix.column_counts())
+
+    @cached_property
+    def tagged_items(self) -> Array:
+        return self.per_tag("tagged_items", lambda: self.graph.item_tags.matrix.column_counts())
+
+    def idf(self, power: float) -> Array:
+        """Each tag's inverse document frequency, to a power."""
+
+        def make() -> Array:
+            items = np.count_nonzero(self.item_tags.matrix.lengths())
+            return raised(np.log1p(items * inverse(self.tagged_items)), power)
+
+        return self.per_tag(f"idf^{power:g}", make)
+
+    def tag_length(self, power: float, padding: float = 0) -> Array:
+        """The length of each item's TF-IDF row, plus `padding` mean lengths, to a power."""
+
+        def make() -> Array:
+            lengths = self._tag_lengths
+            return raised(
+                lengths + padding * lengths.sum() / max(np.count_nonzero(lengths), 1), power
+            )
+
+        return self.per_item(f"tag_length+{padding:g}^{power:g}", make)
+
+    @cached_property
+    def tag_items(self) -> Relation:
+        """From tags to items. A big tag leads to its popular items that have few other tags."""
+        return self.item_tags.T.favouring(
+            "popular", lambda: np.sqrt(1 + self.savers) * raised(self._tag_lengths, -0.5)
+        )
+
+    @cached_property
+    def _tag_lengths(self) -> Array:
+        return euclidean_lengths(self.item_tags.matrix.scale_columns(self.idf(1)))
+
+    def _strengths(self, items: Sparse, saves: Sparse) -> Sparse:
+        """log(1 + weight), at a mean of 1 for each user, since users play on different scales."""
+        if saves.edges == items.edges and (saves.values == 1).all():
+            return items
+        logs = _logged(saves)
+        logs = logs.scale_rows(logs.lengths() * inverse(logs.row_sums()))
+        strengths = np.full(items.edges, _TAGGED_ONLY if self.saves_apart else 1, np.float32)
+        if saves.edges == items.edges:
+            strengths = logs.values
+        else:
+            strengths[items.places(saves.row_of_each_edge(), saves.indices)] = logs.values
+        return items.with_values(items.values * strengths)
+
+    def _vector(self, name: str, size: int, make: Callable[[], Array]) -> Array:
+        return self.graph.shelf.array(f"blend/{name}", (size,), lambda: make().astype(np.float32))
+
+
+def _logged(counts: Sparse) -> Sparse:
+    return counts.with_values(np.log1p(counts.values))

@@ -1,0 +1,51 @@
+"""A linear softmax ranker, fitted by Newton's method."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from folkwalk.kernels.compiling import Array
+from folkwalk.runtime.threads import one_blas_thread
+
+_MOST_STEPS = 20
+# Stop once a step promises less log-likelihood than this, which no ranking would show.
+_NEGLIGIBLE = 0.5
+
+
+def fit_softmax(
+    features: Sequence[Array], hits: Array, counts: Array, start: Array, shrinkage: float
+) -> Array:
+    """Minimise the hits' softmax loss plus `shrinkage / 2 * |weights - start|²`.
+
+    Each feature, `hits` and `counts` are users × candidates; a candidate stands for `counts` of
+    its like. Every user needs a hit. One with many counts for less than their number.
+    """
+    stacked = np.array(features, np.float32)
+    flat = stacked.reshape(len(start), -1)
+    targets = (hits * hits.sum(axis=1, keepdims=True) ** -0.25).astype(np.float32)
+    totals = targets.sum(axis=1, keepdims=True)
+    offsets = np.where(counts > 0, np.log(np.maximum(counts, 1)), -1e30).astype(np.float32)
+
+    def loss_at(weights: Array) -> tuple[float, Array]:
+        scores = (weights.astype(np.float32) @ flat).reshape(hits.shape) + offsets
+        scores -= scores.max(axis=1, keepdims=True)
+        chances = np.exp(np.maximum(scores, -30))
+        sums = chances.sum(axis=1, keepdims=True)
+        loss = (totals * np.log(sums)).sum(dtype=float) - (targets * scores).sum(dtype=float)
+        return loss + shrinkage / 2 * np.sum((weights - start) ** 2), chances / sums
+
+    with one_blas_thread():
+        weights = start
+        loss, chances = loss_at(weights)
+        for _ in range(_MOST_STEPS):
+            gradient = flat @ (chances * totals - targets).ravel() + shrinkage * (weights - start)
+            means = np.einsum("fuc,uc->fu", stacked, chances) * np.sqrt(totals.T)
+            weighted = flat * np.sqrt(chances * totals).ravel()
+            curvature = (weighted @ weighted.T).astype(float) - means @ means.T
+            step = np.linalg.solve(curvature + shrinkage * np.eye(len(start)), gradient)
+            if gradient @ step < 2 * _NEGLIGIBLE:
+                return np.asarray(weights - step)
+            while (trial := loss_at(weights - step))[0] > loss and np.abs(step).max() > 1e-4:
+                step /= 2
+            weights, (loss, chances) = weights - step, trial
+    return weights

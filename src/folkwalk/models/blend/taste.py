@@ -1,0 +1,112 @@
+"""A small factorisation of the graph, which stands in for very long walks.
+
+It is implicit-feedback alternating least squares, with a row for each user and each common tag.
+Only the items' factors are kept: a query's own is solved from its items, so visitors have one too.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from folkwalk.graph.sparse import Sparse, inverse, raised
+from folkwalk.kernels.blend import Taste
+from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.factors import refine_rows
+from folkwalk.kernels.lanes import aligned_zeros, as_block
+from folkwalk.models.blend.signals import Signals
+from folkwalk.runtime.progress import track
+from folkwalk.runtime.threads import one_blas_thread, run_all, spans
+
+RANK = 48
+_SWEEPS = 6
+_STEPS = 2  # of conjugate gradients, for each row in each sweep
+_COMMON_TAG = 5  # items
+_TASKS_A_THREAD = 4
+_ROWS_A_GRAM = 4096
+
+
+class Factorisation:
+    def __init__(self, signals: Signals, seed: int) -> None:
+        self._signals = signals
+        self._seed = seed
+        self._threads = signals.graph.threads
+        shelf, items = signals.graph.shelf, signals.graph.items
+        # Where users overlap more, the pairs that are missing say more, and so weigh more.
+        savers = signals.savers.astype(np.float64)
+        users = np.count_nonzero(signals.held.matrix.lengths())
+        overlap = max((savers**2).sum() / max(savers.sum() * users, 1), 1e-6) / 0.04
+        self._missing_weight, self._ridge = 0.03 * overlap**0.7, 3 * overlap**0.2
+
+        with one_blas_thread():
+            confidence = signals.per_item("confidence", self._confidence)
+            factors = shelf.array("blend/factors", (items, RANK), lambda: self._fit(confidence))
+            square = shelf.array("blend/gram", (RANK, RANK), lambda: self._square(factors))
+            spread = square + (1e-5 * np.trace(square) + 1e-20) * np.eye(RANK, dtype=np.float32)
+            #: The largest product of each item's factor with any query's.
+            self.bounds = signals.per_item("taste_bounds", lambda: _bounds(factors, spread))
+        self.arrays: Taste = as_block(factors), confidence, self._gram(square), _block(spread)
+
+    @cached_property
+    def _rows(self) -> Sparse:
+        signals = self._signals
+        counts = signals.tagged_items
+        if not signals.item_tags.matrix.edges:
+            return signals.held.matrix
+        common = np.flatnonzero(counts >= _COMMON_TAG)
+        tags = signals.item_tags.T.matrix.take(common).scale_rows(2.5 * counts[common] ** -0.25)
+        return Sparse.stack([signals.held.matrix, tags])
+
+    def _confidence(self) -> Array:
+        """Popular items count for less. One with a single edge has nothing to teach."""
+        degrees = self._signals.held.T.degrees()
+        known = np.count_nonzero(degrees + self._signals.item_tags.degrees())
+        relative = np.maximum(degrees, 1) * known * inverse(np.array(degrees.sum(dtype=float)))
+        confidence: Array = np.where(relative > 0, raised(relative, -0.15), 1)
+        return confidence * (self._rows.column_counts() > 1)
+
+    def _fit(self, confidence: Array) -> Array:
+        rows = self._rows.scale_columns(confidence)
+        del self._rows
+        columns = rows.transposed()
+        users, items = aligned_zeros(rows.height, RANK), aligned_zeros(columns.height, RANK)
+        np.random.default_rng(self._seed).random(dtype=np.float32, out=items)
+        items -= 0.5
+        items *= 0.01
+        for _ in track(range(_SWEEPS), _SWEEPS, "Factorising"):
+            self._sweep(rows, items, users)
+            self._sweep(columns, users, items)
+        return items
+
+    def _sweep(self, matrix: Sparse, fixed: Array, solutions: Array) -> None:
+        others, gram = as_block(frozen(fixed)), self._gram(self._square(fixed))
+        work = matrix.indptr + 16 * np.arange(matrix.height + 1)
+        cuts = np.searchsorted(work, np.linspace(0, work[-1], _TASKS_A_THREAD * self._threads + 1))
+
+        def solve(task: int) -> None:
+            first, stop = cuts[task], cuts[task + 1]
+            edges = matrix.indptr[first : stop + 1], matrix.indices, matrix.values
+            refine_rows(*edges, others, gram, _STEPS, as_block(solutions[first:stop]))
+
+        run_all(solve, range(len(cuts) - 1), self._threads)
+
+    def _square(self, factors: Array) -> Array:
+        """VᵀV, in pieces that do not depend on the number of threads, so neither does the sum."""
+        pieces = spans(len(factors), _ROWS_A_GRAM)
+        squares = run_all(lambda rows: factors[rows].T @ factors[rows], pieces, self._threads)
+        return sum(squares, np.zeros((RANK, RANK), np.float32))
+
+    def _gram(self, square: Array) -> Array:
+        return _block(self._missing_weight * square + self._ridge * np.eye(RANK))
+
+
+def _block(matrix: Array) -> Array:
+    aligned = aligned_zeros(*matrix.shape)
+    aligned[:] = matrix
+    return as_block(frozen(aligned))
+
+
+def _bounds(factors: Array, spread: Array) -> Array:
+    """By Cauchy-Schwarz in the metric of `spread`, with a margin for rounding."""
+    whiten = np.linalg.inv(np.linalg.cholesky(spread.astype(np.float64))).T.astype(np.float32)
+    parts = [np.linalg.norm(factors[rows] @ whiten, axis=1) for rows in spans(len(factors), 2**16)]
+    return 1.01 * np.concatenate([*parts, np.zeros(0)])
