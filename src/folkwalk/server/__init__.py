@@ -1,0 +1,1 @@
+"""Recommendations over HTTP, with live events and a page to explore them."""

@@ -1,0 +1,90 @@
+"""From what the server was started with, or from its state folder, to a warm view."""
+
+import gc
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.errors import FolkwalkError
+from folkwalk.models.base import Model
+from folkwalk.recommender.fitting import load
+from folkwalk.recommender.recommender import Recommender
+from folkwalk.server.answers import warm_up
+from folkwalk.server.state import State
+from folkwalk.server.view import IdTypes, View
+
+log = logging.getLogger("folkwalk.server")
+
+
+class Origin(NamedTuple):
+    """What to serve. `fit` is called only if there is no snapshot to go on from."""
+
+    data: Dataset
+    model: Model
+    fit: Callable[[], Recommender]
+
+
+def warm_view(model: Recommender, id_types: IdTypes) -> View:
+    view = View(model, id_types)
+    warm_up(view)
+    return view
+
+
+def write(model: Recommender, path: Path) -> None:
+    """Save a model with all that serving derives from it, so that opening it computes nothing."""
+    warm_view(model, IdTypes.of(model))
+    model.save(path)
+
+
+def open_view(state: State, sequence: int) -> View:
+    id_types = IdTypes(*(state.beginnings or {})["id_types"])
+    return warm_view(load(state.snapshot(sequence), threads=1), id_types)
+
+
+def first_view(read: Callable[[], Origin] | None, state: State | None) -> View:
+    if state is None:
+        if read is None:
+            raise FolkwalkError("Give data or a model to serve, or the --state of an earlier run.")
+        model = read().fit()
+        return warm_view(model, IdTypes.of(model))
+    _settle(None if read is None else read(), state)
+    # Each swap needs a full collection to unmap the old model. Setting aside what the libraries
+    # made, which a first view has them load, shortens that pause from a tenth of a second.
+    open_view(state, state.rebuilt_through)
+    gc.collect()
+    gc.freeze()
+    return open_view(state, state.rebuilt_through)
+
+
+def _settle(origin: Origin | None, state: State) -> None:
+    """Make the first snapshot; or check that the one there grew out of this origin."""
+    if state.beginnings is None:
+        if origin is None:
+            raise FolkwalkError(
+                f"{state.folder} holds no model yet. Give data or a model to serve."
+            )
+        model = origin.fit()
+        write(model, state.snapshot(0))
+        state.begin({"fingerprint": _fingerprint(origin), "id_types": IdTypes.of(model)})
+    elif origin is not None and state.beginnings["fingerprint"] != _fingerprint(origin):
+        raise FolkwalkError(
+            f"{state.folder} grew out of other data or another model. Leave them out to go on "
+            "from the state as it is, or give --state a new folder to start again from these."
+        )
+    else:
+        log.info("Going on from the snapshot in %s.", state.folder)
+
+
+def _fingerprint(origin: Origin) -> str:
+    """A hash of the public tables, which unlike the arrays behind them is the same next release."""
+    data = origin.data
+    digest = hashlib.sha256(repr((origin.model, data.directed, data.stem)).encode())
+    for table in (data.saves, data.tags, data.friends, data.items):
+        for rows in table.with_columns(pl.col(pl.Datetime).dt.epoch()).iter_slices(1 << 18):
+            digest.update(rows.write_csv(include_header=False).encode())
+    return digest.hexdigest()
