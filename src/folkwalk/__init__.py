@@ -9,6 +9,10 @@ from folkwalk.runtime import threads as _threads  # noqa: F401 (notes this proce
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset as Dataset
     from folkwalk.data.reading import read as read
+    from folkwalk.evaluation.comparison import evaluate as evaluate
+    from folkwalk.evaluation.results import Evaluation as Evaluation
+    from folkwalk.evaluation.splits import split as split
+    from folkwalk.evaluation.tuning import tune as tune
     from folkwalk.models.registry import *  # noqa: F403
     from folkwalk.recommender.fitting import fit as fit
     from folkwalk.recommender.fitting import load as load
@@ -21,6 +25,10 @@ _HOMES = {
     "fit": "recommender.fitting",
     "load": "recommender.fitting",
     "Recommender": "recommender.recommender",
+    "evaluate": "evaluation.comparison",
+    "Evaluation": "evaluation.results",
+    "split": "evaluation.splits",
+    "tune": "evaluation.tuning",
 }
 
 

@@ -6,7 +6,12 @@ import typer
 
 from folkwalk.cli import describing, keeping, queries
 from folkwalk.cli.download import download
+from folkwalk.cli.evaluate import evaluate
 from folkwalk.cli.groups import with_groups
+from folkwalk.cli.helping import HelpfulCommand, HelpfulGroup
+from folkwalk.cli.reproduce import reproduce
+from folkwalk.cli.serve import serve
+from folkwalk.cli.tune import tune
 
 COMMANDS = (
     queries.recommend,
@@ -16,13 +21,21 @@ COMMANDS = (
     describing.inspect,
     keeping.fit,
     keeping.update,
+    evaluate,
+    tune,
+    reproduce,
     describing.models,
     download,
+    serve,
 )
 
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    cls=HelpfulGroup,
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for command in COMMANDS:
-    app.command()(with_groups(command))
+    app.command(cls=HelpfulCommand)(with_groups(command))
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,42 @@
+"""The same data without its tags or friendships, to see what they are worth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.data.rows import NOBODY, select, stack
+from folkwalk.data.sorting import distinct_saves, locate
+from folkwalk.kernels.compiling import Array
+
+
+def ablations(data: Dataset) -> dict[str, Dataset]:
+    """Each poorer dataset that this one allows, named by what it lacks."""
+    poorer = {}
+    if len(data.rows.taggings.tag):
+        poorer["tags"] = with_tags(data, np.zeros(data.rows.tag_count, np.bool_))
+    if len(data.rows.friendships.user):
+        poorer["friends"] = without_friends(data)
+    if len(poorer) == 2:
+        poorer["tags and friends"] = without_friends(poorer["tags"])
+    return poorer
+
+
+def with_tags(data: Dataset, kept: Array) -> Dataset:
+    """Only the tags marked in `kept`. Everyone still holds what they tagged."""
+    rows = data.rows
+    taggings = select(rows.taggings, kept[rows.taggings.tag])
+    lost = select(rows.taggings, rows.taggings.user != NOBODY)
+    lost = select(
+        lost, (locate(lost[:2], rows.saves[:2]) < 0) & (locate(lost[:2], taggings[:2]) < 0)
+    )
+    implied = distinct_saves(lost.user, lost.item, None, lost.time)
+    implied = implied._replace(weight=np.ones_like(implied.weight))
+    saves = distinct_saves(*stack(rows.saves, implied))
+    return data.with_rows(replace(rows, saves=saves, taggings=taggings), compact=True)
+
+
+def without_friends(data: Dataset) -> Dataset:
+    links = data.rows.friendships
+    none = select(links, np.zeros(len(links.user), np.bool_))
+    return data.with_rows(replace(data.rows, friendships=none), compact=True)

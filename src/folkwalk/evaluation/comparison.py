@@ -1,0 +1,104 @@
+"""`evaluate`: several models on the same splits."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.errors import FolkwalkError
+from folkwalk.evaluation import splits
+from folkwalk.evaluation.results import Evaluation
+from folkwalk.evaluation.runs import Ledger, Run
+from folkwalk.evaluation.splits import DEFAULT_SHARE, SplitBy, whole_number
+from folkwalk.evaluation.tuning import MOST_USERS, Goal, as_model, search
+from folkwalk.models.base import Model
+from folkwalk.models.registry import DEFAULT_MODEL, model_named
+from folkwalk.runtime.progress import track
+
+Models = Model | Iterable[Model] | Mapping[str, Model]
+
+_RIVALS = ("similarity-walk", "restart-walk", "item-knn", "popular")
+
+
+def evaluate(
+    data: Dataset,
+    models: Models | None = None,
+    *,
+    metric: str = "ndcg",
+    k: int = 10,
+    split: SplitBy = DEFAULT_SHARE,
+    runs: int = 1,
+    seed: int = 0,
+    trials: int = 0,
+    ablate: bool = True,
+    keep_fill: bool = True,
+    max_users: int | None = MOST_USERS,
+    threads: int | None = None,
+) -> Evaluation:
+    """Fit each model on part of the data, and score its lists against the rest.
+
+    Args:
+        models: One, several, or a dict that names them. By default, the walks and a few baselines.
+        metric: What the models are ranked by. Every metric is measured.
+        k: The length of each list.
+        split: What is held out: a share of each user's items, their "last" one, or a date.
+        runs: How many random splits to average over. Run r has the seed `seed + r`.
+        trials: Tune each model afresh within each run's training data, with this many fits.
+        ablate: Also fit without the tags, without the friendships, and without both.
+        keep_fill: Whether the popular items that fill up short lists are scored.
+        max_users: Score a random sample of this many users at most; None scores everyone.
+    """
+    goal = Goal(metric, k, keep_fill, threads)
+    goal.check()
+    whole_number("trials", trials, 0)
+    first = splits.split(data, split, seed=seed)
+    if whole_number("runs", runs, 1) > 1 and not isinstance(first.rule, float):
+        raise FolkwalkError(
+            f"runs is {runs}, but holding out {first.description} can be done only one way. "
+            "Leave runs at 1, or split by a share."
+        )
+    named = _named(_default_models(data) if models is None else models)
+
+    ledger, tuned = Ledger(), []
+    for run in range(runs):
+        whole = splits.split(data, split, seed=seed + run) if run else first
+        if trials:
+            validation = [whole.validation(seed + run).sampled(max_users, seed + run)]
+            tuned.append(
+                {name: search(m, validation, goal, trials, seed + run) for name, m in named.items()}
+            )
+        scored = whole.sampled(max_users, seed)
+        steps = list(Run(run, scored, goal, ledger).steps(tuned[-1] if trials else named, ablate))
+        for step in track(steps, len(steps), f"Run {run + 1} of {runs}"):
+            step()
+    about = {"runs": int(runs), "seed": int(seed), "trials": int(trials)}
+    return Evaluation(ledger, tuned[0] if trials else named, first, goal, **about)
+
+
+def _default_models(data: Dataset) -> list[Model]:
+    dated = () if data.rows.item_time is None else ("newest",)
+    kinds = dict.fromkeys([DEFAULT_MODEL, *map(model_named, _RIVALS + dated)])
+    return [kind() for kind in kinds]
+
+
+def _named(models: Models) -> dict[str, Model]:
+    """Models of one kind are told apart by their settings."""
+    if isinstance(models, Mapping):
+        named = {str(name): as_model(model) for name, model in models.items()}
+    else:
+        many = isinstance(models, Iterable) and not isinstance(models, Model | str)
+        distinct = dict.fromkeys(map(as_model, models if many else [models]))
+        counts = Counter(model.name for model in distinct)
+        named = {
+            model.name if counts[model.name] == 1 else _with_settings(model): model
+            for model in distinct
+        }
+    if not named:
+        raise FolkwalkError(
+            "models is empty; give at least one, or leave it out for the usual ones."
+        )
+    return named
+
+
+def _with_settings(model: Model) -> str:
+    changed = model.model_dump(exclude_defaults=True)
+    return " ".join([model.name, *(f"{name}={value}" for name, value in changed.items())])

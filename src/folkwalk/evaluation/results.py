@@ -1,0 +1,163 @@
+"""What `evaluate` returns: frames of figures, which print as tables."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from folkwalk.evaluation import wording
+from folkwalk.evaluation.document import Document, Section
+from folkwalk.evaluation.metrics import ACCURACY
+from folkwalk.evaluation.runs import GROUPS, KINDS, Ledger
+from folkwalk.evaluation.significance import against_best, anova, estimates, paired_tests
+from folkwalk.evaluation.splits import Split
+from folkwalk.evaluation.tuning import Goal
+from folkwalk.evaluation.variety import VARIETY
+from folkwalk.models.base import Model
+
+_METRICS = pl.Enum([*ACCURACY, "coverage", *VARIETY])
+_ABLATION_SCHEMA = {
+    **dict.fromkeys(("model", "without", "metric"), pl.String),
+    **dict.fromkeys(("mean", "difference", "low", "high", "p_value", "p_adjusted"), pl.Float64),
+}
+
+
+class Evaluation(Document):
+    """Print it for the verdict. In its frames, `low` and `high` bound a 95% confidence interval."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        models: Mapping[str, Model],
+        split: Split,
+        goal: Goal,
+        **about: int,
+    ) -> None:
+        self._ledger = ledger
+        self._users = ledger["users"]
+        self._user_ids = split.whole.user_ids
+        means = estimates(self._users, ["model"], [goal.metric])
+        ranking = means.sort("mean", descending=True, maintain_order=True)["model"]
+        #: The models by name, best first. Tuned ones have the settings of the first run.
+        self.models = {name: models[name] for name in ranking}
+        #: How the comparison was made, and on how many users.
+        self.about: dict[str, Any] = {
+            "data": repr(split.whole).removeprefix("<Dataset: ").removesuffix(">"),
+            "held_out": split.description,
+            "metric": goal.metric,
+            "k": int(goal.k),
+            "keep_fill": bool(goal.keep_fill),
+            **about,
+            "users": self._users["user"].n_unique(),
+            "eligible_users": len(split.users),
+            "skipped_users": len(self._user_ids) - len(split.users),
+        }
+
+    @property
+    def best(self) -> Model:
+        """The model with the highest mean, ready for `fit`."""
+        return next(iter(self.models.values()))
+
+    @cached_property
+    def summary(self) -> pl.DataFrame:
+        """A row for each model, best first: every mean, the share of fill, and the times."""
+        means = self.scores.pivot("metric", index="model", values="mean")
+        lists = self._ledger["lists"].drop("run", "coverage").group_by("model").mean()
+        return means.join(lists, on="model", maintain_order="left")
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """`model`, `metric`, `mean`, `low` and `high`. Coverage has an interval only over runs."""
+        over_users = estimates(self._users, ["model"], [*ACCURACY, *VARIETY])
+        over_runs = estimates(self._ledger["lists"], ["model"], ["coverage"], unit="run")
+        return self._in_order(pl.concat([over_users, over_runs]))
+
+    @cached_property
+    def tests(self) -> pl.DataFrame:
+        """Each model's `difference` from the best, with the p-values of a paired test."""
+        return self._in_order(against_best(self._users, list(self.models), ACCURACY))
+
+    @cached_property
+    def anova(self) -> pl.DataFrame:
+        """Whether the models differ at all: over the runs' means, or over users for one run."""
+        unit = "run" if self.about["runs"] > 1 else "user"
+        groups = (self.runs if unit == "run" else self._users).partition_by("model")
+        rows = [(m, unit, *anova([group[m].to_numpy() for group in groups])) for m in ACCURACY]
+        schema = {"metric": pl.String, "unit": pl.String, "f": pl.Float64, "p_value": pl.Float64}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    @cached_property
+    def breakdowns(self) -> pl.DataFrame:
+        """Scores `by` "history", "users" and "items", with each group's users and pairs a run."""
+        keys = ["by", "group", "model"]
+        rows = self._ledger["groups"].cast({"by": KINDS})
+        counts = rows.group_by(keys).agg(
+            users=pl.len() / self.about["runs"], pairs=pl.col("pairs").sum() / self.about["runs"]
+        )
+        table = self._in_order(counts.join(estimates(rows, keys, ACCURACY), on=keys))
+        return table.sort("by", "group", maintain_order=True).with_columns(
+            pl.col("by").cast(pl.String),
+            pl.col("group").replace_strict(dict(enumerate(GROUPS.categories))),
+            pl.col("users", "pairs").ceil().cast(pl.Int64),
+        )
+
+    @cached_property
+    def ablations(self) -> pl.DataFrame:
+        """Each model's `mean` when fitted `without` some data, and the `difference` it makes."""
+        if "ablated" not in self._ledger:
+            return pl.DataFrame(schema=_ABLATION_SCHEMA)
+        poorer = self._ledger["ablated"]
+        pairs = [(lacking, "nothing") for lacking in poorer["without"].unique(maintain_order=True)]
+        both = pl.concat(
+            [poorer, self._users.with_columns(without=pl.lit("nothing"))], how="diagonal"
+        )
+        tests = [
+            paired_tests(rows, "without", pairs, ACCURACY).with_columns(model=pl.lit(name))
+            for (name,), rows in both.group_by("model")
+        ]
+        keys = ["model", "without"]
+        means = estimates(poorer, keys, ACCURACY).drop("low", "high")
+        table = means.join(pl.concat(tests), on=[*keys, "metric"], maintain_order="left")
+        return self._in_order(table.select(*_ABLATION_SCHEMA))
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        """The means of each run and model."""
+        keys = ["run", "model"]
+        means = self._users.drop("user").group_by(keys, maintain_order=True).mean()
+        return means.join(self._ledger["lists"], on=keys, maintain_order="left")
+
+    @property
+    def per_user(self) -> pl.DataFrame:
+        """The scores of each run, model and user."""
+        ids = self._user_ids.take(self._users["user"].to_numpy())
+        return self._users.with_columns(user=ids).rename({"user": "user_id"})
+
+    def headline(self) -> str:
+        return wording.headline(self.about, self.summary)
+
+    def findings(self) -> list[str]:
+        return wording.findings(self.about, self.summary, self.tests, self.ablations)
+
+    def sections(self) -> list[Section]:
+        found = [
+            wording.accuracy(self.about, self.scores, self.tests, self.anova),
+            wording.variety(self.summary),
+            wording.ablations(self.about, self.summary, self.ablations),
+            wording.breakdowns(self.about, self.breakdowns),
+            wording.settings(self.about, self.models),
+        ]
+        return [section for section in found if section is not None]
+
+    def contents(self) -> dict[str, Any]:
+        frames = ("summary", "scores", "tests", "anova", "breakdowns", "ablations", "runs")
+        models = {
+            name: {"model": model.name, "settings": model.model_dump()}
+            for name, model in self.models.items()
+        }
+        return {"about": self.about, "models": models, **{f: getattr(self, f) for f in frames}}
+
+    def _in_order(self, table: pl.DataFrame) -> pl.DataFrame:
+        order = pl.col("model").cast(pl.Enum(list(self.models))), pl.col("metric").cast(_METRICS)
+        return table.sort(order, maintain_order=True)
