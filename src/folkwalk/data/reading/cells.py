@@ -37,11 +37,20 @@ def ids(table: Table, column: str, optional: pl.Series | None = None) -> pl.Seri
         table.refuse(column, cells.ne_missing(whole), "an id must be text or a whole number.")
         cells = whole
     elif not cells.dtype.is_integer():
-        cells = cells.cast(pl.String)
+        cells = _without_point_zero(cells.cast(pl.String), table)
     missing = cells.is_null() | (cells == "") if cells.dtype == pl.String else cells.is_null()
     cure = f"every row needs its {column}. Fill it in, or remove the row."
     table.refuse(column, missing if optional is None else missing & ~optional, cure)
     return cells.set(missing, None) if missing.any() else cells
+
+
+def _without_point_zero(cells: pl.Series, table: Table) -> pl.Series:
+    """A column of nothing but 1.0, 2.0, ... is integers that passed through floats."""
+    whole_float = r"^-?(0|[1-9][0-9]*)\.0$"
+    if cells.count() and all(part.str.contains(whole_float).all() for part in (cells[:9], cells)):
+        table.remarks.append(f"{cells.name} ids such as 7.0 read as 7")
+        return cells.str.strip_suffix(".0")
+    return cells
 
 
 def text(table: Table, column: str) -> pl.Series:

@@ -171,9 +171,13 @@ def _usable(found: Positions, names: Sequence[str], label: str, role: Role | Non
     ):
         role = "items"  # any rating or count here is the item's own average or total
     found = {field: place for field, place in found.items() if field in _FIELDS_OF[role]}
+    if role == "tags" and "user" not in found:
+        found = {field: at for field, at in found.items() if field not in ("weight", "rating")}
 
     needed = ["user", "friend"] if role == "friends" else ["item"]
-    if role == "saves" or found.keys() & {"weight", "rating"}:
+    # Items beside nothing but unknown columns are more likely saves than a catalogue.
+    bare = role is None and found.keys() <= {"item", "time"} and len(names) > len(found)
+    if role == "saves" or bare or found.keys() & {"weight", "rating"}:
         needed.append("user")
     if role == "tags" and not found.keys() & {"tags", "genres"}:
         needed.append("tag")

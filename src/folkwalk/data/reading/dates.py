@@ -1,5 +1,7 @@
 """From cells to times in UTC, however a column spells them."""
 
+from datetime import datetime
+
 import polars as pl
 
 from folkwalk.data.reading.options import column_option, option
@@ -124,7 +126,7 @@ def _from_text(cells: pl.Series, shapes: list[str]) -> pl.Series:
         format = _find_format(cells.gather(unread[:1]), shapes)
         if format is None:
             # Only this cell is known to be bad, so only it is reported.
-            return values.fill_null(0).scatter(unread[:1], None)
+            return values.fill_null(datetime.min).scatter(unread[:1], None)
         parsed = _parse(cells.gather(unread), format)
         values = parsed if len(parsed) == len(cells) else values.scatter(unread, parsed)
         unread = unread.filter(parsed.is_null())
@@ -133,7 +135,7 @@ def _from_text(cells: pl.Series, shapes: list[str]) -> pl.Series:
 
 def _find_format(cell: pl.Series, shapes: list[str]) -> str | None:
     for shape in shapes:
-        for clock in [""] if "%M" in shape else _CLOCKS:
+        for clock in _CLOCKS if ":" in cell[0] and "%M" not in shape else [""]:
             if _parse(cell, shape + clock).count():
                 return shape + clock
     return None

@@ -128,7 +128,9 @@ def _parse_irregular(text: str, layout: _Layout, label: str) -> pl.DataFrame:
     """Row by row: takes bare quotes, padding and spare separators, and names a bad line."""
     mark, width = layout.separator, layout.width
     if mark != " ":
-        text = re.sub(rf'(?<!")" +(?={re.escape(mark)}|\n|\Z)', '"', text)
+        in_cell = f"[^{re.escape(mark)}\n]"
+        quoted_cell = rf'(?<!{in_cell}) *+("(?:[^"]++|"")*+") *+(?!{in_cell})'
+        text = re.sub(quoted_cell, r"\1", text)  # the csv module takes no padding after a quote
     lines = io.StringIO(text).readlines()[layout.lines_above :]
     records = csv.reader(lines, delimiter=mark, skipinitialspace=True, strict=True)
     rows: list[list[str]] = []

@@ -1,6 +1,8 @@
 """Excel workbooks: a table on each sheet."""
 
+import io
 import re
+import zipfile
 from dataclasses import replace
 
 import polars as pl
@@ -50,8 +52,11 @@ def _sheet_table(sheet: str, grid: pl.DataFrame, header_row: int | None, request
 def _load_sheets(source: Source, content: bytes, request: Request) -> dict[str, pl.DataFrame]:
     """Every cell as text, on the sheets that are neither hidden nor empty."""
     fastexcel = import_extra("fastexcel", "excel")
-    for part in zip_sources(source, content):
-        _check_extent(part.content(), source.label)
+    parts = {part.name: part.content() for part in zip_sources(source, content)}
+    for xml in parts.values():
+        _check_extent(xml, source.label)
+    if any(b' t="e"' in xml for xml in parts.values()):
+        content = _with_errors_as_text(parts)
     wanted = request.options.sheet
     try:
         book = fastexcel.read_excel(content)
@@ -74,6 +79,15 @@ def _load_sheets(source: Source, content: bytes, request: Request) -> dict[str, 
         raise FolkwalkError(
             f"{source.label} is not a sound workbook ({reason}). Save it again as xlsx or CSV."
         ) from error
+
+
+def _with_errors_as_text(parts: dict[str, bytes]) -> bytes:
+    """The workbook with #DIV/0! and its kin spelled out. They would load as empty cells."""
+    book = io.BytesIO()
+    with zipfile.ZipFile(book, "w") as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, re.sub(rb'(<c [^<>]*)t="e"', rb'\1t="str"', xml))
+    return book.getvalue()
 
 
 def _check_extent(xml: bytes, label: str) -> None:

@@ -40,8 +40,9 @@ def read_tables(source: Source, role: Role | None, options: ReadOptions) -> list
     if source.suffix in _READERS:
         return _READERS[source.suffix](content, request)
     # A pipe or a download may have no telling name.
-    if re.match(rb'\s*(\[\s*)?\{\s*"', content):
+    start = re.sub(rb"[^!-~]", b"", content[:400])
+    if start.startswith((b'{"', b'[{"')):
         return read_json(content, request)
-    if re.match(rb"\s*<!DOCTYPE NETSCAPE", content, re.IGNORECASE):
+    if start.upper().startswith(b"<!DOCTYPENETSCAPE"):
         return read_netscape(content, request)
     return read_delimited(content, request)

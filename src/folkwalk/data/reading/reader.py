@@ -9,10 +9,11 @@ from typing import Any
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.reading.columns import Role, missing_column, simplify, stated_columns
+from folkwalk.data.reading.columns import Role
 from folkwalk.data.reading.folders import archive_sources, choose_data, folder_sources
 from folkwalk.data.reading.formats import read_tables
-from folkwalk.data.reading.options import ReadOptions, column_option
+from folkwalk.data.reading.headings import Heading, check_headings
+from folkwalk.data.reading.options import ReadOptions, option
 from folkwalk.data.reading.published import add_published
 from folkwalk.data.reading.roles import Parts
 from folkwalk.data.reading.sources import file_source, opening
@@ -77,31 +78,25 @@ def _each_path(paths: Paths | None) -> Iterator[Path]:
 
 def _read_parts(named: list[tuple[Role | None, Path]], options: ReadOptions) -> Parts:
     parts = Parts()
-    unmatched = {
-        field: column for field, column in stated_columns(options).items() if column is not None
-    }
-    seen: set[Path] = set()
-    last_read = ("", list[str]())
+    headings: list[Heading] = []
+    seen: set[str] = set()
     for role, path in named:
-        if path.resolve() in seen:
+        if os.path.realpath(path) in seen:
             raise FolkwalkError(f"{path} is named twice, which would count its rows twice.")
-        seen.add(path.resolve())
+        seen.add(os.path.realpath(path))
+        earlier = len(parts.frames())
         for table in _tables_at(path, role, options, parts):
             parts.add(table)
-            last_read = (table.request.label, list(table.names))
-            for field, place in table.positions.items():
-                column = unmatched.get(field, "")
-                if column == place or simplify(str(column)) == simplify(table.names[place]):
-                    unmatched.pop(field, None)
-    if not (parts.saves or parts.tags or parts.friends or parts.items or parts.implied_saves):
-        raise FolkwalkError(f"No data files in {named[0][1]}. Name the files themselves.")
-    for field, column in unmatched.items():
+            headings.append(
+                Heading(table.request.label, table.request.role, table.names, table.positions)
+            )
+        if len(parts.frames()) == earlier:
+            raise FolkwalkError(f"No data files in {path}. Name the files themselves.")
+    check_headings(headings, options)
+    if not any(map(len, parts.frames())) and any("private" in h.positions for h in headings):
         raise FolkwalkError(
-            f"No file has the column in {column_option(field, column)}. "
-            f"{last_read[0]} has {', '.join(map(repr, last_read[1][:12]))}."
+            f"{named[0][1]} has no public entries. Pass {option('include_private')} for the others."
         )
-    if not (parts.saves or parts.tags or parts.friends or parts.implied_saves or named[0][0]):
-        raise missing_column("user", last_read[1], last_read[0])
     return parts
 
 

@@ -14,7 +14,7 @@ from folkwalk.data.reading import limits
 from folkwalk.data.reading.bookmarks import is_pinboard, pinboard_table
 from folkwalk.data.reading.columns import ROLES
 from folkwalk.data.reading.sources import decode
-from folkwalk.data.reading.table import Request, Table
+from folkwalk.data.reading.table import Request, Table, trimmed
 from folkwalk.errors import FolkwalkError
 
 Record = dict[str, Any]
@@ -144,7 +144,7 @@ def _series(values: list[Any], name: str, label: str, locate: Callable[[int], st
             return grouped.agg("part")["part"]
         if bool in kinds:
             values = [text(value, row) for row, value in enumerate(values)]
-        return pl.Series(values, dtype=pl.String)
+        return trimmed(pl.Series(values, dtype=pl.String))
     except UnicodeError as error:
         raise FolkwalkError(
             f"{label}: {name} holds half of a \\u pair, which is no character. Remove it."

@@ -24,6 +24,9 @@ class Parts:
     implied_saves: list[pl.DataFrame] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def frames(self) -> list[pl.DataFrame]:
+        return self.saves + self.tags + self.friends + self.items + self.implied_saves
+
     def add(self, table: Table) -> None:
         cells.check_shapes(table)
         if "private" in table.cells and not table.request.options.include_private:

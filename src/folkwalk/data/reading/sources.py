@@ -115,6 +115,8 @@ def _unpack(stream: IO[bytes] | gzip.GzipFile, label: str, allowance: int) -> by
 
 
 def decode(content: bytes, label: str, encoding: str | None) -> str:
+    if not content.lstrip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or only a byte-order mark
+        raise FolkwalkError(f"{label} is empty. Export it again.")
     if encoding is None:
         from bs4 import UnicodeDammit  # slow to import, and Parquet has no need of it
 

@@ -73,7 +73,10 @@ def _quote(value: object) -> str:
 
 def trimmed(text: pl.Series) -> pl.Series:
     """Without padding, and null where nothing else is left."""
-    text = text.str.strip_chars()
+    return _empty_as_null(text.str.strip_chars())
+
+
+def _empty_as_null(text: pl.Series) -> pl.Series:
     empty = text == ""
     return text.set(empty, None) if empty.any() else text
 
@@ -89,7 +92,8 @@ def grid_table(
     names = [name.strip() for name in header or []]
     names += [f"column {place}" for place in range(len(names), body.width)]
     positions = request.match(names)
-    cells = pl.DataFrame({name: trimmed(body[:, place]) for name, place in positions.items()})
+    cells = body.select(**{name: pl.nth(at).str.strip_chars() for name, at in positions.items()})
+    cells = pl.DataFrame(list(map(_empty_as_null, cells)))
     table = Table(request, format, names, positions, cells, locate)
 
     key = "item" if "item" in positions else "user"

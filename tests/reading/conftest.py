@@ -1,0 +1,29 @@
+import pytest
+
+from folkwalk import FolkwalkError, read
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write text or bytes to a file in a fresh folder, and give its path."""
+
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def refusal():
+    """The one-line message with which `read` turns its arguments down."""
+
+    def refusal(*paths, **options):
+        with pytest.raises(FolkwalkError) as caught:
+            read(*paths, **options)
+        assert "\n" not in str(caught.value)
+        return str(caught.value)
+
+    return refusal
