@@ -26,7 +26,7 @@ Rank = Annotated[int, Field(ge=1, le=1024), Between(2, 128, log=True)]
 class FactorModel(Model):
     """Scores an item by the inner product of the asker's factors and the item's."""
 
-    seed: int = Field(0, ge=0, description="decides the random start")
+    seed: int = Field(default=0, ge=0, description="decides the random start")
 
     def shelved(
         self, graph: Graph, part: str, shape: tuple[int, ...], make: Callable[[], Array]

@@ -27,10 +27,14 @@ class FolkRank(Model):
     name: ClassVar[str] = "folkrank"
 
     damping: Annotated[float, Between(0.1, 0.95)] = Field(
-        0.7, gt=0, le=MOST_DAMPING, description="d: the chance of one more step"
+        default=0.7, gt=0, le=MOST_DAMPING, description="d: the chance of one more step"
     )
+    # What the last rounds would add is much the same for every start, and so cancels out.
     tolerance: float = Field(
-        1e-4, gt=0, lt=1, description="a query stops once its own L1 change falls below this"
+        default=0.01,
+        ge=1e-12,
+        lt=1,
+        description="a query stops once its own L1 change falls below this",
     )
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
@@ -91,5 +95,5 @@ def _headroom(graph: Graph, walk: Walk, linked: Sparse) -> Sparse:
     every_item = Sparse.one_row(np.arange(graph.items), graph.items)
     walker = Walker({"uniform": Seed("nodes", linked.width) @ walk}, None)
     uniform = walker.read({"nodes": linked.normalize()}, {"uniform": every_item})["uniform"]
-    headroom = (1.001 * uniform.max() - uniform) * (uniform > 0)
+    headroom = (1.001 * uniform.max(initial=0) - uniform) * (uniform > 0)
     return Sparse.from_scipy(every_item.with_values(headroom).to_scipy())

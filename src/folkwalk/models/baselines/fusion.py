@@ -32,10 +32,14 @@ class Fusion(Model):
 
     name: ClassVar[str] = "fusion"
 
-    user_neighbors: Neighbors = Field(100, description="how many of the most similar users count")
-    item_neighbors: Neighbors = Field(100, description="how many of the most similar items count")
+    user_neighbors: Neighbors = Field(
+        default=100, description="how many of the most similar users count"
+    )
+    item_neighbors: Neighbors = Field(
+        default=100, description="how many of the most similar items count"
+    )
     user_weight: Annotated[float, Between(0, 1)] = Field(
-        0.5, ge=0, le=1, description="the user part's share of the score"
+        default=0.5, ge=0, le=1, description="the user part's share of the score"
     )
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:

@@ -17,7 +17,9 @@ class ItemKnn(Model):
 
     name: ClassVar[str] = "item-knn"
 
-    neighbors: Neighbors = Field(100, description="k: how many of the most similar items count")
+    neighbors: Neighbors = Field(
+        default=100, description="k: how many of the most similar items count"
+    )
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         nearest = nearest_by_cosine(graph, graph.user_items.T, self.neighbors)

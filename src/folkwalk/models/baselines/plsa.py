@@ -35,12 +35,12 @@ class Plsa(FactorModel):
 
     name: ClassVar[str] = "plsa"
 
-    topics: Rank = Field(32, description="how many topics z there are")
+    topics: Rank = Field(default=32, description="how many topics z there are")
     tag_weight: Annotated[float, Between(0, 0.95)] = Field(
-        0.5, ge=0, lt=1, description="1-a: the tags' weight in the likelihood"
+        default=0.5, ge=0, lt=1, description="1-a: the tags' weight in the likelihood"
     )
     iterations: Annotated[int, Between(10, 200, log=True)] = Field(
-        80, ge=1, le=10_000, description="rounds of EM; stopping early curbs overfitting"
+        default=80, ge=1, le=10_000, description="rounds of EM; stopping early curbs overfitting"
     )
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:

@@ -18,7 +18,7 @@ class Random(Model):
 
     name: ClassVar[str] = "random"
 
-    seed: int = Field(0, ge=0, description="another seed gives other shuffles")
+    seed: int = Field(default=0, ge=0, description="another seed gives other shuffles")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         def scores(queries: Queries) -> Array:

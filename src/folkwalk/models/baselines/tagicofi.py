@@ -42,17 +42,17 @@ class TagiCoFi(FactorModel):
 
     name: ClassVar[str] = "tagicofi"
 
-    factors: Rank = Field(32, description="the length of each user's and item's vector")
+    factors: Rank = Field(default=32, description="the length of each user's and item's vector")
     regularization: Annotated[float, Between(0.01, 30, log=True)] = Field(
-        2.0, ge=1e-6, le=1e6, description="λ: the penalty on long vectors"
+        default=2.0, ge=1e-6, le=1e6, description="λ: the penalty on long vectors"
     )
     tag_penalty: Annotated[float, Between(1e-4, 1, log=True)] = Field(
-        0.05, ge=0, le=1e6, description="b: the pull between users who tag alike"
+        default=0.05, ge=0, le=1e6, description="b: the pull between users who tag alike"
     )
     unobserved_weight: Annotated[float, Between(0.003, 1, log=True)] = Field(
-        0.05, gt=0, le=1, description="c for a pair that the user does not hold"
+        default=0.05, gt=0, le=1, description="c for a pair that the user does not hold"
     )
-    iterations: int = Field(12, ge=1, le=10_000, description="sweeps over users and items")
+    iterations: int = Field(default=12, ge=1, le=10_000, description="sweeps over users and items")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         width = padded_width(self.factors)
@@ -64,7 +64,7 @@ class TagiCoFi(FactorModel):
         by_tag = self.shelved(graph, "tags", (graph.tags, width), lambda: likeness.pooled(users))
         # U Vᵀ has both signs, and only scores above 0 are listed. One more factor adds, for all
         # items that someone holds, a little over the most that the asker's U Vᵀ could take away.
-        lift = 1.001 * np.sqrt(_inner(items, items).max()) * (graph.holders > 0)
+        lift = 1.001 * np.sqrt(_inner(items, items).max(initial=0)) * (graph.holders > 0)
 
         def askers(queries: Queries) -> Array:
             if queries.news is None:

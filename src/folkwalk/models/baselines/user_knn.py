@@ -18,7 +18,9 @@ class UserKnn(Model):
 
     name: ClassVar[str] = "user-knn"
 
-    neighbors: Neighbors = Field(100, description="k: how many of the most similar users count")
+    neighbors: Neighbors = Field(
+        default=100, description="k: how many of the most similar users count"
+    )
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         neighbors = UserNeighbors(graph, graph.user_items, self.neighbors)
