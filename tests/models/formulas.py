@@ -25,7 +25,7 @@ def cos(matrix):
 def series(matrix):
     """(I - M)⁻¹ as (I + M)(I + M²)(I + M⁴)..., which keeps what is unreachable exactly 0."""
     total = np.eye(len(matrix))
-    for _ in range(10):
+    for _ in range(8):  # 256 terms, enough for a damping of 0.9
         total, matrix = total + total @ matrix, matrix @ matrix
     return total
 

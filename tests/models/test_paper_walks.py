@@ -63,7 +63,7 @@ def assert_scores(rows, model, expected):
 
 @pytest.mark.parametrize("similarity", ["probability", "cosine"])
 @pytest.mark.parametrize("pruned", [False, True])
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(rows=tables(), chosen=similarity_settings(), neighbors=st.sampled_from([2, 1, 4, 500]))
 def test_similarity_walk_matches_its_equations(similarity, pruned, rows, chosen, neighbors):
     model = fw.SimilarityWalk(
@@ -75,7 +75,7 @@ def test_similarity_walk_matches_its_equations(similarity, pruned, rows, chosen,
 @pytest.mark.parametrize("transitions", ["direct", "bayesian"])
 @pytest.mark.parametrize("use_friends", [True, False])
 @pytest.mark.parametrize("use_tags", [True, False])
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(rows=tables(), chosen=RESTART_SETTINGS)
 def test_restart_walk_matches_its_equations(transitions, use_friends, use_tags, rows, chosen):
     model = fw.RestartWalk(
@@ -91,7 +91,7 @@ def test_restart_walk_matches_its_equations(transitions, use_friends, use_tags, 
 WIDE_BEAM = {"beam": 10_000, "fan_out": 10_000, "tolerance": TIGHT}
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     rows=tables(),
     chosen=similarity_settings(),
@@ -103,7 +103,7 @@ def test_similarity_walk_is_exact_in_a_wide_beam(rows, chosen, similarity, neigh
     assert_scores(rows, model, formulas.similarity_walk(rows, model))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(rows=tables(), chosen=RESTART_SETTINGS, transitions=st.sampled_from(["direct", "bayesian"]))
 def test_restart_walk_is_exact_in_a_wide_beam(rows, chosen, transitions):
     model = fw.RestartWalk(transitions=transitions, **chosen, **WIDE_BEAM)

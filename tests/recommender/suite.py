@@ -66,14 +66,18 @@ def assert_same(found, expected):
 
 
 def answers(recommender, user="user01", item="item05", tag="jazz"):
-    """One answer to each kind of question."""
-    return {
+    """One answer to each kind of question. A baseline is asked only what it has a part in."""
+    found = {
         "everyone": recommender.recommend(recommender.users, k=5),
         "why": recommender.recommend(user, why=True),
-        "visitor": recommender.recommend_for(items=[item], tags=[tag], friends=[user], why=True),
-        "steered": recommender.recommend_for(tags=[tag], user=user),
+        "visitor": recommender.recommend_for(items=[item], tags=[tag], friends=[user]),
         "nobody": recommender.recommend_for(),
-        "similar items": recommender.similar_items(item, why=True),
+        "similar items": recommender.similar_items(item),
+    }
+    if recommender.model not in WALKS:
+        return found
+    return found | {
+        "steered": recommender.recommend_for(item, tag, user=user, why=True),
         "similar users": recommender.similar_users(user),
         "audience": recommender.recommend_users(item),
         "tags": recommender.suggest_tags(user, item),

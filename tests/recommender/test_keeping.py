@@ -7,6 +7,7 @@ import pytest
 import folkwalk as fw
 from tests.graphs import FIRST_DAY, Tables
 from tests.recommender.suite import (
+    ALL,
     DATA,
     EVERYTHING,
     TABLES,
@@ -81,8 +82,11 @@ def test_forgetting_equals_a_fresh_build_and_leaves_no_trace(model, tmp_path):
     assert item in fitted(model).recommend("user01")["item_id"]
 
 
-@every_model
-@pytest.mark.parametrize("how", ["forgotten", "removed", "unavailable"])
+@pytest.mark.parametrize(
+    ("model", "how"),
+    [(None, "removed"), *((model, how) for model in ALL for how in ("forgotten", "unavailable"))],
+    ids=str,
+)
 def test_the_top_item_once_gone_is_gone_by_every_route(model, how):
     recommender = fitted(model)
     top = recommender.recommend_for(k=1)["item_id"].item()

@@ -5,7 +5,6 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 
 import folkwalk as fw
@@ -129,12 +128,13 @@ def test_every_query_filters_then_cuts_and_no_score_changes(model):
             assert_same(ask(k=4, **options), narrowed(whole, kept, 4))
 
 
-@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame, pa.table], ids=["pl", "pd", "pa"])
-def test_pairs_allow_and_deny_for_each_user(model, frame):
+def test_pairs_allow_and_deny_for_each_user(model):
     recommender, lists = fitted(model), whole_lists(model)
     drawn = lists.select("user_id", "item_id").sample(200, seed=1).rows()
     drawn += [drawn[0], ("stranger", "item00"), ("user00", "unknown"), ("user00", "item03")]
-    pairs = frame({"user_id": [user for user, _ in drawn], "item_id": [item for _, item in drawn]})
+    pairs = pl.DataFrame(
+        {"user_id": [user for user, _ in drawn], "item_id": [item for _, item in drawn]}
+    )
     among = (pl.col("user_id") + "/" + ITEM).is_in(["/".join(pair) for pair in drawn])
     assert_same(recommender.recommend(recommender.users, 3, allow=pairs), narrowed(lists, among, 3))
     assert_same(recommender.recommend(recommender.users, 3, deny=pairs), narrowed(lists, ~among, 3))
@@ -267,9 +267,13 @@ def test_why_adds_columns_and_changes_nothing_else(model):
     assert listed.columns == ["user_id", *COLUMNS, *added]
     assert_same(listed.drop(added), whole_lists(model).filter(pl.col("rank").is_between(2, 4)))
     assert (listed["why"].str.len_chars() > 0).all()
-    assert set(listed.filter(source="popular")["why"]) == {"popular"}
     assert_same(recommender.recommend("user01", why=True, allow=[]), listed.clear())
     assert_same(recommender.recommend([], why=True), listed.clear())
+
+
+def test_filled_rows_give_no_walks_reason(model):
+    listed = fitted(model).recommend(["idle", "user00", "user01"], k=EVERYTHING, why=True)
+    assert set(listed.filter(source="popular")["why"]) == {"popular"}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Unusual requests get a sound answer, and wrong ones an error that names the value."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -50,6 +51,23 @@ def test_ids_come_in_any_container(recommender, kind):
         recommender.recommend(many(["user01", "ghost"]))
     served = recommender.recommend(many(["ghost", "user01"]), k=1, on_unknown="popular")
     assert served["user_id"].to_list() == ["ghost", "user01"]
+
+
+FRAMES = {
+    "lazy": pl.LazyFrame,
+    "pandas": pd.DataFrame,
+    "arrow": pa.table,
+    "dict": dict,
+    "extra columns": lambda pairs: pl.DataFrame(pairs | {"weight": [-1], "timestamp": ["today"]}),
+}
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_pairs_come_in_any_table(recommender, kind):
+    first, second = recommender.recommend("user01", k=2)["item_id"]
+    pairs = FRAMES[kind]({"user_id": ["user01"], "item_id": [first]})
+    assert recommender.recommend("user01", k=1, deny=pairs)["item_id"].to_list() == [second]
+    assert recommender.recommend(TWO, allow=pairs)["item_id"].to_list() == [first]
 
 
 MISTAKES = {
@@ -104,6 +122,12 @@ def test_a_mistake_is_named_in_one_line(recommender, mistake):
 def test_an_impossible_weight_is_named(weight):
     with pytest.raises(fw.FolkwalkError, match=f"(?i){re.escape(f'{weight:g}')}"):
         fw.fit(Tables([("ada", "a", 1.0), ("ada", "b", weight)]).dataset())
+
+
+@pytest.mark.parametrize("year", [2030, "2030"])
+def test_a_bare_year_is_not_taken_for_seconds_after_1970(recommender, year):
+    with contextlib.suppress(fw.FolkwalkError):  # asking for a full date would be right too
+        assert recommender.recommend("user01", since=year).is_empty()
 
 
 def test_since_needs_dates():

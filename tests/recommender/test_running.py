@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -90,9 +91,18 @@ def test_a_forked_child_is_told_to_use_spawn(second_process):
     assert second_process["parent"] == fitted(ALL[0]).recommend("user01")["item_id"].to_list()
 
 
+def test_a_model_sent_to_a_spawned_worker_arrives_or_says_how_to_send_it(unusual):
+    try:
+        arrived = pickle.loads(pickle.dumps(unusual))
+    except fw.FolkwalkError as error:
+        assert "load" in str(error)
+    else:
+        assert arrived.recommend("Zoë").equals(unusual.recommend("Zoë"))
+
+
 @every_model
 def test_eight_threads_get_the_serial_answers(model):
-    users = [f"user{number:02}" for number in range(8)]
+    users = [f"user{number:02}" for number in (0, 1, 2, 3) * 2]
     # A new model, so that the threads also race to make whatever is made on first use.
     shared, start = fw.fit(DATA, model, threads=2), Barrier(len(users))
 
@@ -102,8 +112,9 @@ def test_eight_threads_get_the_serial_answers(model):
 
     with ThreadPoolExecutor(len(users)) as pool:
         together = list(pool.map(ask, users))
+    serial = {user: answers(fitted(model), user) for user in set(users)}
     for user, found in zip(users, together, strict=True):
-        assert_same_answers(found, answers(fitted(model), user))
+        assert_same_answers(found, serial[user])
 
 
 def test_a_read_only_install_with_no_home_runs_without_the_cache(tmp_path):

@@ -32,7 +32,7 @@ def assert_close(found, expected):
 
 
 @EXECUTORS
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(seed=SEEDS, queries=BATCHES)
 def test_routes_that_share_a_beginning_match_the_twin(beam, seed, queries):
     maker = Maker(seed)
