@@ -13,7 +13,7 @@ from folkwalk.data.ids import shown
 from folkwalk.data.reading import ReadOptions, cells
 from folkwalk.data.reading.columns import simplify
 from folkwalk.data.reading.formats import SUFFIXES, read_tables
-from folkwalk.data.reading.sources import decode, file_source
+from folkwalk.data.reading.sources import decode, file_source, opening
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError
 
@@ -61,12 +61,15 @@ def _names_a_file(value: str) -> bool:
 
 def _read(path: Path, items: Vocabulary) -> pl.DataFrame:
     on_disk = file_source(path)
-    content = on_disk.content()  # once, as it may be a pipe
-    if on_disk.suffix in _LINE_FORMATS or on_disk.suffix not in SUFFIXES:
-        ids = _one_a_line(decode(content, on_disk.label, None), on_disk.suffix, items)
+    with opening(on_disk.label):
+        raw = on_disk.load()  # once, as it may be a pipe
+    if not raw.strip():  # no fault here, unlike in data: today there may be nothing to deny
+        return pl.DataFrame(schema={"item_id": pl.String})
+    source = replace(on_disk, load=lambda: raw)
+    if source.suffix in _LINE_FORMATS or source.suffix not in SUFFIXES:
+        ids = _one_a_line(decode(source.content(), source.label, None), source.suffix, items)
         if ids is not None:
             return pl.DataFrame({"item_id": pl.Series(ids, dtype=pl.String)})
-    source = replace(on_disk, load=lambda: content)
     table, *others = read_tables(source, None, ReadOptions())
     if others or "item" not in table.cells:
         raise FolkwalkError(f"{path} must be one table, with an item column and perhaps a user.")
