@@ -44,6 +44,7 @@ Arrays = dict[str, NDArray[Any]]
 
 def write(path: StrPath, arrays: Mapping[str, NDArray[Any]], meta: dict[str, Any]) -> None:
     """Write a model file. Whatever was at `path` stays whole until the new file is."""
+    _check_path(path)
     entries, blocks = _lay_out(arrays)
     header = json.dumps({"meta": meta, "arrays": entries}, separators=(",", ":")).encode()
     if len(header) > MAX_HEADER_BYTES:
@@ -63,27 +64,38 @@ def _padding(size: int) -> int:
     return -size % _ALIGNMENT
 
 
+def _identity(array: NDArray[Any]) -> object:
+    """Equal for views of the same memory."""
+    return array.ctypes.data, array.dtype.str, array.shape, array.strides
+
+
+def _check_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(os.fspath(path)):
+        raise FolkwalkError(f"The path is {path!r}; give the name of a file.")
+
+
 def _lay_out(arrays: Mapping[str, NDArray[Any]]) -> tuple[dict[str, Any], list[bytes | memoryview]]:
     """Each name's entry in the header, and the bytes to write. A shared array is written once."""
-    placed: dict[int, dict[str, Any]] = {}
+    placed: dict[object, dict[str, Any]] = {}
     blocks: list[bytes | memoryview] = []
-    named = list(arrays.items())  # keeps each array alive, and so its id unique
+    named = list(arrays.items())  # keeps each array alive, and so its address unique
     offset = 0
     for name, array in named:
-        if id(array) in placed:
+        if _identity(array) in placed:
             continue
         dtype = array.dtype.newbyteorder("<")
         if dtype.str not in _TYPES:
             raise TypeError(f"{name} holds {array.dtype}, and a model file only plain numbers")
-        placed[id(array)] = {"type": dtype.str, "shape": array.shape, "offset": offset}
+        placed[_identity(array)] = {"type": dtype.str, "shape": array.shape, "offset": offset}
         flat = np.ascontiguousarray(array, dtype).reshape(-1)
         blocks += [flat.view(np.uint8).data, bytes(_padding(flat.nbytes))]
         offset += flat.nbytes + _padding(flat.nbytes)
-    return {name: placed[id(array)] for name, array in named}, blocks
+    return {name: placed[_identity(array)] for name, array in named}, blocks
 
 
 def read(path: StrPath) -> tuple[Arrays, dict[str, Any]]:
     """Check a model file, and return read-only views of its arrays, and its `meta`."""
+    _check_path(path)
     try:
         if not _starts_with_magic(path):
             raise FolkwalkError(

@@ -17,6 +17,7 @@ from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
 from folkwalk.data.state import from_state, to_state
 from folkwalk.data.vocabulary import Vocabulary, as_positions
 from folkwalk.errors import FolkwalkError
+from folkwalk.runtime.threads import refuse_forked
 
 
 class Dataset:
@@ -50,6 +51,7 @@ class Dataset:
         directed: bool = False,
         stem: str | None = None,
     ) -> None:
+        refuse_forked()
         self._contents = build(saves, tags, friends, items, directed=directed, stem=stem)
         self._notes: tuple[str, ...] = ()
 

@@ -23,15 +23,16 @@ _TASTE_STEPS = 8
 # More of a history than this hardly moves a taste, and would make heavy users slow.
 _TASTE_ITEMS = 512
 
-Taste = tuple[Array, Array, Array, Array]  # item factors, confidence, solver's gram, spread
-Prior = tuple[Array, Array, Array]  # each item's prior, its prior plus best possible taste; staples
+# Items' factors and confidences, the solver's gram, VᵀV, and the root of each item's best liking.
+Taste = tuple[Array, Array, Array, Array, Array]
+Prior = tuple[Array, Array]  # each item's prior; the items that are always candidates
 Rows = tuple[Array, Array, Array]  # indptr, indices, values
 
 
 @helper
-def _solve_taste(taste: Taste, held: Rows, query: int, scratch: Scratch, solution: Array) -> None:
-    """The query's factor, scaled so that its products with all items have length 1."""
-    factors, confidence, gram, spread = taste
+def _solve_taste(taste: Taste, held: Rows, query: int, scratch: Scratch, solution: Array) -> Any:
+    """Find the query's factor, and take out and return the length of its products with all items."""
+    factors, confidence, gram, spread, _ = taste
     columns, confidences = scratch[5], scratch[6]
     start, stop = held[0][query], held[0][query + 1]
     stride = 1 + (stop - start) // _TASTE_ITEMS
@@ -42,9 +43,10 @@ def _solve_taste(taste: Taste, held: Rows, query: int, scratch: Scratch, solutio
         count += confidences[count] > 0
     store(solution, 0, zeros(solution))
     refine(solution, np.int64(0), columns[:count], confidences[:count], factors, gram, _TASTE_STEPS)
-    length = np.sqrt(dot(load(solution, 0), times(spread, solution, np.int64(0))))
+    length = np.sqrt(max(dot(load(solution, 0), times(spread, solution, np.int64(0))), 0))
     scale = np.float32(1 / length if length > 1e-15 else 0)
     store(solution, 0, add_scaled(zeros(solution), scale, load(solution, 0)))
+    return length
 
 
 @helper
@@ -95,7 +97,7 @@ def blend(
     held: Rows,
     seen: tuple[Array, Array],
     taste: Taste,
-    taste_weight: float,
+    taste_weights: tuple[float, float],
     prior: Prior,
     marks: Array,
     solution: Array,
@@ -108,13 +110,17 @@ def blend(
     """List each query's best items in `scores` and the first columns of `nodes`.
 
     Unless it is empty, `readings` (queries × routes + 1 × columns) gets each route's relative
-    value at every column's item, and last the taste's. `marks` is zero between calls.
+    value at every column's item, and last the taste's liking; `peaks` gets what each was divided
+    by. `marks` is zero between calls.
     """
     totals, listed = scratch[3], scratch[5]
-    priors, hopes, staples = prior
+    priors, staples = prior
+    best_roots = taste[4]
     for query in range(len(nodes)):
         walk(code, seeds, query, scratch)
-        _solve_taste(taste, held, query, scratch, solution)
+        peaks[query, len(routes)] = length = _solve_taste(taste, held, query, scratch, solution)
+        linear, root = np.float32(taste_weights[0]), np.float32(taste_weights[1] * np.sqrt(length))
+        most_linear, most_root = abs(linear), max(root, np.float32(0))
         own_taste = load(solution, 0)
         for edge in range(seen[0][query], seen[0][query + 1]):
             marks[seen[1][edge]] = _SEEN
@@ -129,14 +135,15 @@ def blend(
         floor = best_scores[0] if len(best) else np.float32(np.inf)
         for place in range(np.uint64(reached)):
             node = listed[place]
-            total = totals[node]
+            total, best_root = totals[node] + priors[node], best_roots[node]
             totals[node], marks[node] = 0, 0
             # Most items could not get on the list with any taste, so their factors go unread.
-            if total + hopes[node] >= floor:
-                liking = np.float32(taste_weight) * dot(own_taste, load(taste[0], node))
-                offer(
-                    best, best_scores, sieve, query, np.int64(node), total + priors[node] + liking
-                )
+            if total + best_root * (most_linear * best_root + most_root) >= floor:
+                liking = dot(own_taste, load(taste[0], node))
+                total += linear * liking + root * np.sqrt(max(liking, np.float32(0)))
+                if total < floor:
+                    continue
+                offer(best, best_scores, sieve, query, np.int64(node), total)
                 floor = best_scores[0]
         for edge in range(seen[0][query], seen[0][query + 1]):
             marks[seen[1][edge]] = 0

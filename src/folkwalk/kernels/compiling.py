@@ -19,23 +19,24 @@ Array = NDArray[Any]
 Index = int | np.int64
 
 _PACKAGE = __name__.rpartition(".")[0]
+_COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Without numba's runtime, slicing an array costs no atomic reference count for threads to fight over.
+_UNCOUNTED = {"_nrt": False}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop that Python calls. Pass its inputs through `frozen`."""
-    return _cached(function, nogil=True)
+    """Compile a loop that Python calls. Pass its inputs through `frozen`. It cannot allocate."""
+    return _cached(function, nogil=True, **_UNCOUNTED)
 
 
 def quick_kernel(function: Function) -> Function:
-    """A kernel that keeps the GIL, since winning it back can take longer than the work."""
-    return _cached(function, nogil=False)
+    """A kernel that keeps the GIL, which takes longer to win back than its work. It can allocate."""
+    return _cached(function)
 
 
 def helper(function: Function) -> Function:
     """Compile a piece that only kernels call. It must not allocate arrays."""
-    # Without the runtime, passing an array costs no atomic reference counting.
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(function, error_model="numpy", **options))
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_UNCOUNTED, **_COMMON))
 
 
 def frozen(array: Array) -> Array:
@@ -47,10 +48,10 @@ def frozen(array: Array) -> Array:
     return view
 
 
-def _cached(function: Function, nogil: bool) -> Function:
+def _cached(function: Function, **options: bool) -> Function:
     # numba notices edits to a kernel's own file only, so name the cache after its helpers' too.
     function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
-    compiled = numba.njit(function, nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)
+    compiled = numba.njit(function, **options, **_COMMON)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -1,4 +1,4 @@
-"""Explicit vectors for kernels: a row of floats held as one LLVM vector.
+"""Explicit vectors for kernels: a row of floats held in LLVM vectors.
 
 A *block* is an array whose every element is such a row. Its dtype carries the width, so one
 kernel serves every width, and LLVM lowers the vectors to whatever the CPU has.
@@ -18,9 +18,13 @@ from numba.extending import models, register_model
 from folkwalk.kernels.compiling import Array
 
 ALIGNMENT = 64
+# LLVM takes a vector apart float by float unless its length is a power of two, so a row is held
+# in pieces of one cache line. Its width is a multiple of that, or a smaller power of two.
+_PIECE = 16
 _FLOAT = ir.FloatType()
 _LANE = ir.IntType(32)
 _BITS = ir.IntType(64)
+_FMA = "llvm.fmuladd"
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba_intrinsic
 
@@ -44,6 +48,8 @@ def _row_dtype(width: int) -> np.dtype[np.void]:
 
 class Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, width: int) -> None:
+        self.piece = ir.VectorType(_FLOAT, min(width, _PIECE))
+        self.pieces = ir.ArrayType(self.piece, width // self.piece.count)
         self.width = width
         super().__init__(f"Lanes({width})")
 
@@ -51,22 +57,34 @@ class Lanes(types.Type):  # type: ignore[misc]
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(_FLOAT, lanes.width))
+        super().__init__(manager, lanes, lanes.pieces)
 
 
 def _lanes_of(block: Any) -> Lanes:
     return Lanes(block.dtype.size // 4)
 
 
-def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _pointers(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """To the pieces of a row, given the arguments (block, row, ...)."""
     block, row_type = signature.args[:2]
-    width = _lanes_of(block).width
+    lanes = _lanes_of(block)
     data = context.make_array(block)(context, builder, arguments[0]).data
+    rows = builder.bitcast(data, lanes.pieces.as_pointer())
     row = context.cast(builder, arguments[1], row_type, types.int64)
-    first = builder.gep(
-        builder.bitcast(data, _FLOAT.as_pointer()), [builder.mul(row, _BITS(width))]
-    )
-    return builder.bitcast(first, ir.VectorType(_FLOAT, width).as_pointer())
+    return [builder.gep(rows, [row, _LANE(piece)]) for piece in range(lanes.pieces.count)]
+
+
+def _pieces(builder: Any, *rows: Any) -> Any:
+    return zip(*(cgutils.unpack_tuple(builder, row) for row in rows), strict=True)
+
+
+def _piecewise(operation: Callable[..., Any]) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, rows: Any) -> Any:
+        return cgutils.pack_array(
+            builder, [operation(builder, *p) for p in _pieces(builder, *rows)]
+        )
+
+    return emit
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
@@ -77,21 +95,23 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(function, vectors)
 
 
-def _picking(lanes: Any) -> Any:
-    return ir.Constant(ir.VectorType(_LANE, len(lanes)), list(lanes))
+def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
+    chosen = ir.Constant(ir.VectorType(_LANE, len(lanes)), list(lanes))
+    return builder.shuffle_vector(vector, vector, chosen)
 
 
 @intrinsic
 def zeros(typing: Any, block: Any) -> Any:
     """A row of zeros as wide as the block."""
     lanes = _lanes_of(block)
-    return lanes(block), lambda *_: ir.Constant(ir.VectorType(_FLOAT, lanes.width), None)
+    return lanes(block), lambda *_: ir.Constant(lanes.pieces, None)
 
 
 @intrinsic
 def load(typing: Any, block: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row_pointer(context, builder, signature, arguments), align=4)
+        pointers = _pointers(context, builder, signature, arguments)
+        return cgutils.pack_array(builder, [builder.load(piece, align=4) for piece in pointers])
 
     return _lanes_of(block)(block, row), emit
 
@@ -99,22 +119,10 @@ def load(typing: Any, block: Any, row: Any) -> Any:
 @intrinsic
 def store(typing: Any, block: Any, row: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=4)
+        for piece, pointer in enumerate(_pointers(context, builder, signature, arguments)):
+            builder.store(builder.extract_value(arguments[2], piece), pointer, align=4)
 
     return types.void(block, row, lanes), emit
-
-
-@intrinsic
-def add_scaled(typing: Any, total: Any, factor: Any, lanes: Any) -> Any:
-    """`total + factor * lanes`, for a scalar factor."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, scalar, addend = arguments
-        first = builder.insert_element(ir.Constant(sums.type, None), scalar, _LANE(0))
-        spread = builder.shuffle_vector(first, first, _picking([0] * total.width))
-        return _call(builder, "llvm.fmuladd", spread, addend, sums)
-
-    return total(total, types.float32, lanes), emit
 
 
 @intrinsic
@@ -122,33 +130,46 @@ def lane(typing: Any, block: Any, row: Any, index: Any) -> Any:
     """One float of a block's row."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _row_pointer(context, builder, signature, arguments)
-        floats = builder.bitcast(pointer, _FLOAT.as_pointer())
-        return builder.load(builder.gep(floats, [arguments[2]]))
+        first = _pointers(context, builder, signature, arguments)[0]
+        return builder.load(
+            builder.gep(builder.bitcast(first, _FLOAT.as_pointer()), [arguments[2]])
+        )
 
     return types.float32(block, row, types.int64), emit
+
+
+@intrinsic
+def add_scaled(typing: Any, total: Any, factor: Any, lanes: Any) -> Any:
+    """`total + factor * lanes`, for a scalar factor."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(ir.Constant(total.piece, None), arguments[1], _LANE(0))
+        spread = _pick(builder, first, [0] * total.piece.count)
+        pieces = _pieces(builder, arguments[2], arguments[0])
+        return cgutils.pack_array(builder, [_call(builder, _FMA, spread, *pair) for pair in pieces])
+
+    return total(total, types.float32, lanes), emit
 
 
 @intrinsic
 def add_distance(typing: Any, total: Any, left: Any, right: Any) -> Any:
     """`total + abs(left - right)`."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        difference = builder.fsub(arguments[1], arguments[2])
-        return builder.fadd(arguments[0], _call(builder, "llvm.fabs", difference))
+    def operation(builder: Any, total: Any, left: Any, right: Any) -> Any:
+        return builder.fadd(total, _call(builder, "llvm.fabs", builder.fsub(left, right)))
 
-    return total(total, left, right), emit
+    return total(total, left, right), _piecewise(operation)
 
 
 @intrinsic
 def where(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     """`chosen` in the lanes where `condition` is above zero, and `otherwise` in the rest."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        positive = builder.fcmp_ordered(">", arguments[0], ir.Constant(arguments[0].type, None))
-        return builder.select(positive, arguments[1], arguments[2])
+    def operation(builder: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+        positive = builder.fcmp_ordered(">", condition, ir.Constant(condition.type, None))
+        return builder.select(positive, chosen, otherwise)
 
-    return chosen(condition, chosen, otherwise), emit
+    return chosen(condition, chosen, otherwise), _piecewise(operation)
 
 
 @intrinsic
@@ -156,29 +177,26 @@ def above(typing: Any, left: Any, right: Any) -> Any:
     """An integer whose bit n says whether `left > right` in lane n."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(left.width))
-        return builder.zext(bits, _BITS) if left.width < _BITS.width else bits
+        bits, size = _BITS(0), left.piece.count
+        for piece, pair in enumerate(_pieces(builder, *arguments)):
+            mask = builder.bitcast(builder.fcmp_ordered(">", *pair), ir.IntType(size))
+            bits = builder.or_(bits, builder.shl(builder.zext(mask, _BITS), _BITS(piece * size)))
+        return bits
 
     return types.int64(left, right), emit
 
 
 @intrinsic
 def dot(typing: Any, left: Any, right: Any) -> Any:
-    """The inner product, added up in a fixed order. The width is a multiple of 8."""
+    """The inner product, added up in a fixed order."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        terms = None
-        for first in range(0, left.width, 8):
-            part = _picking(range(first, first + 8))
-            one, other = (builder.shuffle_vector(vector, vector, part) for vector in arguments)
-            if terms is None:
-                terms = builder.fmul(one, other)
-            else:
-                terms = _call(builder, "llvm.fmuladd", one, other, terms)
-        assert terms is not None
-        while (width := terms.type.count) > 1:
-            low = builder.shuffle_vector(terms, terms, _picking(range(width // 2)))
-            high = builder.shuffle_vector(terms, terms, _picking(range(width // 2, width)))
+        first, *rest = _pieces(builder, *arguments)
+        terms = builder.fmul(*first)
+        for pair in rest:
+            terms = _call(builder, _FMA, *pair, terms)
+        while half := terms.type.count // 2:
+            low, high = (_pick(builder, terms, range(at, at + half)) for at in (0, half))
             terms = builder.fadd(low, high)
         return builder.extract_element(terms, _LANE(0))
 

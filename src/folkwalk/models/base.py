@@ -43,7 +43,9 @@ class Model(pydantic.BaseModel, ABC):
 
     if not TYPE_CHECKING:  # type checkers keep the signature made from the fields
 
-        def __init__(self, **settings: Any) -> None:
+        def __init__(self, *unnamed: Any, **settings: Any) -> None:
+            if unnamed:
+                raise FolkwalkError(f"{type(self).__name__} takes its settings by name.")
             try:
                 super().__init__(**settings)
             except pydantic.ValidationError as error:

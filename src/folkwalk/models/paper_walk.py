@@ -13,12 +13,19 @@ class PaperWalk(Model):
     """A walk that is exact unless it is given a beam."""
 
     tolerance: float = Field(
-        1e-4, gt=0, lt=1, description="a query stops once its own L1 change falls below this"
+        default=1e-4,
+        ge=1e-12,
+        lt=1,
+        description="a query stops once its own L1 change falls below this",
     )
     beam: int | None = Field(
-        None, ge=1, description="start each step from this many nodes at most; None is exact"
+        default=None,
+        ge=1,
+        description="start each step from this many nodes at most; None is exact",
     )
-    fan_out: int = Field(500, ge=1, description="with a beam, the edges followed from each node")
+    fan_out: int = Field(
+        default=500, ge=1, description="with a beam, the edges followed from each node"
+    )
 
     def bounds(self) -> Beam | None:
         return None if self.beam is None else Beam(self.beam, self.fan_out)

@@ -1,16 +1,18 @@
 """Pongnumkul and Motohashi (2015): a walk with restart over users, items and tags."""
 
+import math
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from folkwalk.graph.graph import Graph
+from folkwalk.graph.relation import Relation
 from folkwalk.models.base import Between, Learned, OneOf
 from folkwalk.models.paper_walk import MOST_DAMPING, PaperWalk
 from folkwalk.models.queries import Queries, sharing_one
 from folkwalk.models.scorers import Scorer, WalkScorer
 from folkwalk.models.transitions import JointGraph
-from folkwalk.walks.expressions import Damped, Seed, Step
+from folkwalk.walks.expressions import Damped, Seed, Step, Walk
 from folkwalk.walks.walker import Seeds
 
 
@@ -23,26 +25,31 @@ class RestartWalk(PaperWalk):
     name: ClassVar[str] = "restart-walk"
 
     restart: Annotated[float, Between(0.1, 0.9)] = Field(
-        0.4, ge=round(1 - MOST_DAMPING, 6), le=1, description="r: the chance of starting again"
+        default=0.4,
+        ge=round(1 - MOST_DAMPING, 6),
+        le=1,
+        description="r: the chance of starting again",
     )
     transitions: Annotated[Literal["direct", "bayesian"], OneOf("direct", "bayesian")] = Field(
-        "direct", description="S: the graph's own edges, or conditional probabilities"
+        default="direct", description="S: the graph's own edges, or conditional probabilities"
     )
-    use_friends: Annotated[bool, OneOf(True, False)] = Field(True, description="walk friendships")
-    use_tags: Annotated[bool, OneOf(True, False)] = Field(True, description="walk tags")
+    use_friends: Annotated[bool, OneOf(True, False)] = Field(
+        default=True, description="walk friendships"
+    )
+    use_tags: Annotated[bool, OneOf(True, False)] = Field(default=True, description="walk tags")
     restart_from: Annotated[Literal["history", "user"], OneOf("history", "user")] = Field(
-        "history", description="q: the user alone, or half the user and half their items"
+        default="history", description="q: the user alone, or half the user and half their items"
     )
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         joint = JointGraph(graph, self.use_friends, self.use_tags)
         start = (
-            (Seed("user", graph.users) + Seed("friends", graph.users)) @ Step(joint.users)
-            + Seed("items", graph.items) @ Step(joint.items)
-            + Seed("tags", graph.tags) @ Step(joint.tags)
+            (Seed("user", graph.users) + Seed("friends", graph.users)) @ _place(joint.users)
+            + Seed("items", graph.items) @ _place(joint.items)
+            + Seed("tags", graph.tags) @ _place(joint.tags)
         )
         step = joint.direct() if self.transitions == "direct" else joint.bayesian()
-        walk = start @ Damped(step, 1 - self.restart, None, self.tolerance) @ Step(joint.items.T)
+        walk = start @ Damped(step, 1 - self.restart, None, self.tolerance) @ _place(joint.items.T)
         routes = {"walk with restart": walk}
         tag_routes = list(routes) if self.use_tags else []
         return WalkScorer(
@@ -61,3 +68,8 @@ class RestartWalk(PaperWalk):
         """The user's node, replaced by where its first step leads."""
         friends = {"friends": queries.friends} if self.use_friends or queries.news else {}
         return sharing_one({"items": queries.items, "tags": queries.tags, **friends})
+
+
+def _place(places: Relation) -> Walk:
+    """Renumbering nodes is not a step of the walk, so no beam cuts it."""
+    return Step(places, breadth=math.inf)

@@ -142,7 +142,10 @@ class FixedScorer(Scorer):
     def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
         nodes = Lists.empty(len(queries), length).filled(self._order, sieve)
         nodes[queries.are_blank()] = NO_NODE  # so that their lists are labelled as the fallback
-        return Lists(nodes, np.where(nodes >= 0, self._merit[nodes], 0).astype(np.float32))
+        scores = np.zeros(nodes.shape, np.float32)
+        scores[nodes != NO_NODE] = self._merit[nodes[nodes != NO_NODE]]
+        return Lists(nodes, scores)
 
     def contributions(self, queries: Queries, items: Sparse) -> dict[str, Array]:
-        return {self._route: self._merit[items.indices].astype(np.float32)}
+        ranked = ~queries.are_blank()[items.row_of_each_edge()]
+        return {self._route: (self._merit[items.indices] * ranked).astype(np.float32)}

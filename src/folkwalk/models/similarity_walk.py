@@ -35,26 +35,40 @@ class SimilarityWalk(PaperWalk):
 
     name: ClassVar[str] = "similarity-walk"
 
-    item_tag_weight: Share = Field(0.7, description="α: tags' share in the similarity of items")
-    user_tag_weight: Share = Field(0.2, description="β: tags' share in the similarity of users")
-    item_damping: Damping = Field(0.1, description="η: the chance of one more step among items")
-    user_damping: Damping = Field(0.1, description="λ: the chance of one more step among users")
-    item_walk_weight: Share = Field(0.9, description="μ: the item walk's share of the score")
+    item_tag_weight: Share = Field(
+        default=0.7, description="α: tags' share in the similarity of items"
+    )
+    user_tag_weight: Share = Field(
+        default=0.2, description="β: tags' share in the similarity of users"
+    )
+    item_damping: Damping = Field(
+        default=0.1, description="η: the chance of one more step among items"
+    )
+    user_damping: Damping = Field(
+        default=0.1, description="λ: the chance of one more step among users"
+    )
+    item_walk_weight: Share = Field(
+        default=0.9, description="μ: the item walk's share of the score"
+    )
     steps: Annotated[int | None, Between(1, 7)] = Field(
-        2, ge=0, le=10_000, description="q: the walks' length; None gives their limit"
+        default=2, ge=0, le=10_000, description="q: the walks' length; None gives their limit"
     )
     similarity: Annotated[Literal["probability", "cosine"], OneOf("probability", "cosine")] = Field(
-        "probability", description="how two items, or two users, are compared"
+        default="probability", description="how two items, or two users, are compared"
     )
     neighbors: int | None = Field(
-        None, ge=1, description="k: keep only this many of each node's most similar"
+        default=None, ge=1, description="k: keep only this many of each node's most similar"
     )
-    min_tag_count: int = Field(1, ge=0, description="s: ignore tags that were used less often")
+    min_tag_count: int = Field(
+        default=1, ge=0, description="s: ignore tags that were used less often"
+    )
 
     @model_validator(mode="after")
     def _limit_exists(self) -> Self:
-        if self.steps is None and max(self.item_damping, self.user_damping) > MOST_DAMPING:
-            raise ValueError(f"with steps=None, both dampings must be {MOST_DAMPING} or less")
+        for setting in ("item_damping", "user_damping"):
+            if self.steps is None and (damping := getattr(self, setting)) > MOST_DAMPING:
+                rule = f"with steps=None it must be {MOST_DAMPING} or less"
+                raise ValueError(f"{setting} is {damping:g}; {rule}")
         return self
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:

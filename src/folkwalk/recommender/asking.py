@@ -1,7 +1,7 @@
 """From the ids in a request to codes, with an explicit policy for those that are unknown."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
@@ -43,7 +43,9 @@ def as_many(ids: Any, noun: str) -> Any:
 
 
 def is_frame(value: object) -> bool:
-    return isinstance(value, pl.DataFrame | pl.LazyFrame) or hasattr(type(value), "columns")
+    return isinstance(value, pl.DataFrame | pl.LazyFrame | Mapping) or hasattr(
+        type(value), "columns"
+    )
 
 
 def look_up(vocabulary: Vocabulary, ids: Any, noun: str, on_unknown: OnUnknown | None) -> Asked:
@@ -57,7 +59,10 @@ def look_up(vocabulary: Vocabulary, ids: Any, noun: str, on_unknown: OnUnknown |
         cure = f'Set on_unknown (--on-unknown) to "popular" or "skip" to allow unknown {noun}s.'
         raise _unknown(vocabulary, many[int(unknown.argmax())], noun, cure if on_unknown else "")
     if unknown.any() and on_unknown == "popular":
-        asked = pl.Series([str(canonical(each)) for each in many])
+        try:
+            asked = pl.Series([str(canonical(each)) for each in many])
+        except UnicodeError:
+            raise FolkwalkError(f"A {noun}'s id is not valid Unicode text.") from None
         if fits(asked, vocabulary.dtype):
             asked = asked.cast(vocabulary.dtype)
         first = asked.is_first_distinct()

@@ -1,5 +1,6 @@
 """The options that every list of items takes, and the sieve that they add up to."""
 
+import re
 from datetime import date, datetime
 from numbers import Integral
 from typing import Any, TypedDict
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.frames import to_columns
 from folkwalk.data.ids import shown
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
@@ -88,9 +90,11 @@ class Filter:
         if self._users is None:
             raise FolkwalkError(f"This query has no user, so {name} must be item ids, not pairs.")
         try:
-            pairs = Dataset(saves=given)
+            pairs = Dataset(saves=_id_columns(given))
         except FolkwalkError as error:
-            raise FolkwalkError(f"{name} must be a table like saves, but: {error}") from None
+            raise FolkwalkError(
+                f"{name} must be ids, or a table of pairs like saves. But {error}"
+            ) from None
         user, item, _, _ = pairs.rows.saves
         item = self._data.item_ids.find(pairs.item_ids.series)[item]
         shape = len(pairs.user_ids), len(self._allowed)
@@ -103,8 +107,15 @@ class Filter:
         return mask
 
 
+def _id_columns(table: Any) -> dict[str, pl.Series]:
+    columns = to_columns("saves", table)
+    return {name: columns[name] for name in ("user_id", "item_id") if name in columns}
+
+
 def _microseconds(since: object) -> int:
     """Read a date by the same rules as a table's timestamps."""
+    if re.fullmatch(r"\d{4}", str(since)):  # a year, rather than a moment early in 1970
+        since = f"{since}-01-01"
     try:
         times = Dataset(items={"item_id": [0], "timestamp": [since]}).rows.item_time
     except FolkwalkError:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Unpack
+from typing import NoReturn, Unpack
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,16 @@ from folkwalk.models.people import people_walker
 from folkwalk.models.queries import Queries
 from folkwalk.models.tagging import tag_scores
 from folkwalk.recommender import saving
-from folkwalk.recommender.asking import Id, Ids, OnUnknown, code_of, look_up, seed_codes, visitor
+from folkwalk.recommender.asking import (
+    Id,
+    Ids,
+    OnUnknown,
+    as_many,
+    code_of,
+    look_up,
+    seed_codes,
+    visitor,
+)
 from folkwalk.recommender.listing import Batch, explanation, list_items
 from folkwalk.recommender.options import ListOptions, page
 from folkwalk.runtime.threads import refuse_forked
@@ -44,6 +53,12 @@ class Recommender:
 
     def __repr__(self) -> str:
         return f"<{self.model!r} fitted on {self.data!r}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise FolkwalkError(
+            "A fitted model is not pickled. Call model.save(path), and folkwalk.load(path) "
+            "in each process: they will share its memory."
+        )
 
     @property
     def users(self) -> pl.Series:
@@ -107,7 +122,8 @@ class Recommender:
         else:
             history = Queries.of_users(self.graph, own)
             query = history.steered_by(query) if any(map(len, seeds)) else history
-            batch = Batch(1, lambda _: query, self.data.user_ids.take(own).alias("user_id"))
+            lead = "because you saved or picked" if len(seeds[0]) else Batch.lead
+            batch = Batch(1, lambda _: query, self.data.user_ids.take(own).alias("user_id"), lead)
         return _whole(list_items(self.data, self.scorer, batch, k, options))
 
     def similar_items(
@@ -120,7 +136,7 @@ class Recommender:
             len(codes),
             lambda span: Queries.of_items(self.graph, codes[span]),
             ids.alias("similar_to"),
-            lead="often found with",
+            lead="similar to",
         )
         return _whole(list_items(self.data, self.scorer, batch, k, options))
 
@@ -185,7 +201,7 @@ class Recommender:
     def forget(self, users: Ids = (), items: Ids = ()) -> "Recommender":
         """A new model that holds no trace of these users and items."""
         refuse_forked()
-        return self._rebuilt(self.data.without(users, items))
+        return self._rebuilt(self.data.without(as_many(users, "user"), as_many(items, "item")))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained file. An earlier file stays whole until the new one is."""

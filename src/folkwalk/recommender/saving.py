@@ -40,5 +40,5 @@ def read(path: str | os.PathLike[str]) -> Saved:
         model = model_named(meta["model"]["name"])(**meta["model"]["settings"])
         data = Dataset.from_state(section("data/"), meta["data"])
         return Saved(data, model, dict(meta["learned"]), Shelf(section("shelf/")))
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise FolkwalkError(f"{path} is damaged: it describes no model. Fit it again.") from error

@@ -103,7 +103,7 @@ class BeamExecutor:
             matrix = term.relation.strongest(math.ceil(self._beam.fan_out * term.reach)).matrix
             arrays = [matrix.indptr, matrix.indices, matrix.values]
         scale = None if term.scale is None else np.ascontiguousarray(term.scale, np.float32)
-        width = min(math.ceil(self._beam.width * term.breadth), self.program.sizes[term.source])
+        width = math.ceil(min(self._beam.width * term.breadth, self.program.sizes[term.source]))
         return term.source, width, *map(self._address, [scale, *arrays]), term.weight
 
     def _address(self, array: Array | None) -> int:

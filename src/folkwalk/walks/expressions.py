@@ -115,8 +115,8 @@ def backward(route: Walk, start: Walk) -> dict[str, Walk]:
 
 def _reversed(walk: Walk) -> Walk:
     match walk:
-        case Step(relation):
-            return Step(relation.T)
+        case Step(relation, breadth):
+            return Step(relation.T, max(breadth, 1))
         case Sharpen():
             return Sharpen(1)
         case Damped(inner, damping, steps, tolerance):

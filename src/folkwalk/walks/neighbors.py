@@ -17,6 +17,8 @@ _ROWS_A_TASK = 256
 
 def nearest(similar: Walk, size: int, count: int, threads: int, with_self: bool) -> Sparse:
     """Keep the `count` largest entries in each row of `similar`, a walk among `size` nodes."""
+    if not size:
+        return Sparse.one_each(np.zeros(0, np.int32), 0)
     program = compile_routes({"row": Seed("node", size) @ similar}, ["node"])
     executor = BeamExecutor(program, _UNBOUNDED)
     everything = np.ones(size, np.bool_)

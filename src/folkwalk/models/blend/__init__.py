@@ -1,5 +1,6 @@
 """The default model: routes of both papers and more, mixed by weights learned from the data."""
 
+from dataclasses import asdict
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -7,8 +8,9 @@ from pydantic import Field
 from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Between, Learned, Model
 from folkwalk.models.blend.learning import learn_weights
+from folkwalk.models.blend.outline import Outline
 from folkwalk.models.blend.scorer import BlendScorer
-from folkwalk.models.blend.signals import Signals, saves_stand_apart
+from folkwalk.models.blend.signals import Signals
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.scorers import Scorer
 from folkwalk.walks.beam import Beam
@@ -24,24 +26,21 @@ class Blend(Model):
     name: ClassVar[str] = "blend"
 
     beam: Annotated[int, Between(50, 800, log=True)] = Field(
-        200, ge=1, description="start each step from this many nodes at most"
+        default=200, ge=1, description="start each step from this many nodes at most"
     )
     fan_out: Annotated[int, Between(100, 1000, log=True)] = Field(
-        300, ge=1, description="the edges followed from each node, at most"
+        default=300, ge=1, description="the edges followed from each node, at most"
     )
-    seed: int = Field(0, ge=0, description="picks the hold-out and the factorisation's start")
+    seed: int = Field(
+        default=0, ge=0, description="picks the hold-out and the factorisation's start"
+    )
 
     def learn(self, graph: Graph) -> Learned:
-        apart = saves_stand_apart(graph)
-        weights = learn_weights(
-            graph, apart, lambda part, w: self._scorer(part, apart, w), self.seed
-        )
-        return {"saves_apart": apart, "weights": weights.values, "peaks": weights.peaks}
+        outline = Outline.of(graph, self.seed)
+        weights = learn_weights(Signals(graph, outline), Beam(self.beam, self.fan_out), self.seed)
+        return {"outline": asdict(outline), "weights": asdict(weights)}
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        weights = Weights(learned["weights"], learned["peaks"])
-        return self._scorer(graph, learned["saves_apart"], weights)
-
-    def _scorer(self, graph: Graph, saves_apart: bool, weights: Weights) -> BlendScorer:
+        signals = Signals(graph, Outline(**learned["outline"]))
         beam = Beam(self.beam, self.fan_out)
-        return BlendScorer(Signals(graph, saves_apart), weights, beam, self.seed)
+        return BlendScorer(signals, Weights(**learned["weights"]), beam, self.seed)

@@ -56,7 +56,7 @@ class Timeline:
 
     @cached_property
     def pair_times(self) -> Array | None:
-        return pair_times(self._signals.graph, self._signals.saves_apart)
+        return pair_times(self._signals.graph, self._signals.outline.saves_apart)
 
     def features(self, items: Array, now: Array) -> dict[str, Array]:
         """For an array of items, with a moment for each of its rows."""

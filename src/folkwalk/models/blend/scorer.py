@@ -1,7 +1,7 @@
 """Blend, built: its routes, its factors and its items' priors, run by one kernel."""
 
 import threading
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +11,17 @@ from folkwalk.kernels.blend import Prior, blend
 from folkwalk.kernels.compiling import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
-from folkwalk.models.blend.item_features import LATEST, Timeline, standing
+from folkwalk.models.blend.priors import ItemPriors
 from folkwalk.models.blend.routes import SOURCES, THROUGH_ITEM_TAGS, routes
 from folkwalk.models.blend.signals import Signals
-from folkwalk.models.blend.taste import RANK, Factorisation
+from folkwalk.models.blend.taste import Factorisation
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import WalkScorer
 from folkwalk.walks.beam import Beam, BeamExecutor
 from folkwalk.walks.lists import Lists, Sieve
 
-# The items with the best priors are candidates for everyone, though no walk reaches them.
+# The items that a stranger would get are candidates for everyone, though no walk reaches them.
 _STAPLES = 100
 _SUMMARY_USERS, _SUMMARY_ITEMS = 200, 100
 _PART_SOURCES = {**SOURCES, "tag count": "tags", "freshness": "dates", "trend": "dates"}
@@ -33,7 +33,7 @@ class Survey(NamedTuple):
     lists: Lists
     routes: list[str]
     readings: Array  #: queries × routes + 1 × items; the last is the taste's
-    peaks: Array  #: queries × routes
+    peaks: Array  #: queries × routes + 1
 
 
 class BlendScorer(WalkScorer):
@@ -49,11 +49,8 @@ class BlendScorer(WalkScorer):
         self._tables: dict[BeamExecutor, Array] = {}
         self._local = threading.local()
 
-        self._item_parts = self._shelved_parts()
-        priors = signals.per_item("priors", lambda: np.sum(list(self._item_parts.values()), axis=0))
-        self._order = self.graph.order_by("blend", lambda: priors)
-        hopes = signals.per_item("hopes", lambda: priors + self._most_taste())
-        self._prior: Prior = priors, hopes, self._order[:_STAPLES]
+        self._priors = ItemPriors(signals, weights)
+        self._prior: Prior = self._priors.total, self._priors.for_strangers[:_STAPLES]
 
     def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
         nodes = np.full((len(queries), length), NO_NODE, np.int32)
@@ -62,7 +59,7 @@ class BlendScorer(WalkScorer):
         return lists
 
     def fallback(self) -> Array:
-        return self._order
+        return self._priors.for_strangers
 
     def contributions(self, queries: Queries, items: Sparse) -> dict[str, Array]:
         entries = items.row_of_each_edge()
@@ -74,8 +71,8 @@ class BlendScorer(WalkScorer):
         parts = {part: values[places] for part, values in self._weights.parts(features).items()}
         reached = readings[:, :-1].any(axis=1)[places]
         if not queries.likeness:
-            parts |= {part: values[items.indices] for part, values in self._item_parts.items()}
-            reached |= np.isin(items.indices, self._prior[2]) & ~queries.are_blank()[entries]
+            parts |= {part: values[items.indices] for part, values in self._priors.parts.items()}
+            reached |= np.isin(items.indices, self._prior[1]) & ~queries.are_blank()[entries]
         return {part: values * reached for part, values in parts.items()}
 
     def sources(self) -> dict[str, float]:
@@ -106,7 +103,7 @@ class BlendScorer(WalkScorer):
         table, held = self._tables[executor], seeds["items"]
         scores = np.full((len(queries), ranked), -np.inf, np.float32)
         readings = np.empty((len(queries) * read, len(table) + 1, nodes.shape[1]), np.float32)
-        peaks = np.empty((len(queries), len(table)), np.float32)
+        peaks = np.empty((len(queries), len(table) + 1), np.float32)
         blend(
             executor.code,
             executor.pack(seeds),
@@ -126,32 +123,9 @@ class BlendScorer(WalkScorer):
         )
         return Survey(Lists(nodes, scores), list(executor.program.outputs), readings, peaks)
 
-    def _shelved_parts(self) -> dict[str, Array]:
-        """Each item's prior, in the parts that an explanation names."""
-        signals, computed = self.signals, {}
-
-        def part(name: str) -> Array:
-            if not computed:
-                items = np.arange(self.graph.items)
-                dated = Timeline(signals).features(items, np.array([LATEST]))
-                computed.update(
-                    self._weights.parts(standing(signals, items, signals.savers) | dated)
-                )
-            # A shift changes no ranking, and makes a share read as "more than the average item".
-            values: Array = computed[name] - computed[name].sum() / max(self.graph.items, 1)
-            return values
-
-        names = ["popularity", "tag count"]
-        names += ["freshness", "trend"] if self.graph.rows.item_time is not None else []
-        return {name: signals.per_item(f"prior/{name}", partial(part, name)) for name in names}
-
-    def _most_taste(self) -> Array:
-        return abs(self._weights.taste) * self._taste.bounds + 1e-4
-
     @cached_property
     def _no_prior(self) -> Prior:
-        zeros, hopes = np.zeros(self.graph.items, np.float32), self._most_taste()
-        return frozen(zeros), frozen(hopes.astype(np.float32)), self._order[:0]
+        return frozen(np.zeros(self.graph.items, np.float32)), self._prior[1][:0]
 
     def _no_sieve(self, queries: Queries) -> Sieve:
         return Sieve(self.graph.rows.item_available, queries.seen)
@@ -159,5 +133,5 @@ class BlendScorer(WalkScorer):
     def _scratch(self) -> tuple[Array, Array]:
         if not hasattr(self._local, "marks"):
             self._local.marks = np.zeros(self.graph.items, np.uint8)
-            self._local.solution = as_block(aligned_zeros(1, RANK))
+            self._local.solution = as_block(aligned_zeros(1, self._taste.rank))
         return self._local.marks, self._local.solution

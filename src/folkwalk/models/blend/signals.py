@@ -9,29 +9,18 @@ from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation, euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.compiling import Array
+from folkwalk.models.blend.outline import Outline
 from folkwalk.models.queries import Queries
 
 _TAGGED_ONLY = 0.3  # beside a usual save's 1
 
 
-def saves_stand_apart(graph: Graph) -> bool:
-    """Whether saving and tagging are different acts, as playing and tagging a song are.
-
-    They are one act where every tagged pair is saved, or none is: there a tag is how one saves.
-    """
-    saves, held = graph.saves.matrix.edges, graph.weights.matrix.edges
-    if not saves or saves == held:
-        return False
-    user, item, _, _ = graph.user_taggings
-    return bool(graph.saves.matrix.has(user, item).mean() > 0.02 and saves > 0.05 * held)
-
-
 class Signals:
-    def __init__(self, graph: Graph, saves_apart: bool) -> None:
+    def __init__(self, graph: Graph, outline: Outline) -> None:
         self.graph = graph
-        self.saves_apart = saves_apart
+        self.outline = outline
         #: The pairs of the kind that Blend predicts.
-        self.targets = graph.saves if saves_apart else graph.weights
+        self.targets = graph.saves if outline.saves_apart else graph.weights
         #: How strongly each user holds each item.
         self.held = graph.relation(
             "blend/held",
@@ -107,7 +96,9 @@ class Signals:
             return items
         logs = _logged(saves)
         logs = logs.scale_rows(logs.lengths() * inverse(logs.row_sums()))
-        strengths = np.full(items.edges, _TAGGED_ONLY if self.saves_apart else 1, np.float32)
+        strengths = np.full(
+            items.edges, _TAGGED_ONLY if self.outline.saves_apart else 1, np.float32
+        )
         if saves.edges == items.edges:
             strengths = logs.values
         else:

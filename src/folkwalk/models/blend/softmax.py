@@ -1,26 +1,28 @@
 """A linear softmax ranker, fitted by Newton's method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from folkwalk.kernels.compiling import Array
 from folkwalk.runtime.threads import one_blas_thread
 
+_SHRINKAGE = 3.0
 _MOST_STEPS = 20
 # Stop once a step promises less log-likelihood than this, which no ranking would show.
 _NEGLIGIBLE = 0.5
 
 
 def fit_softmax(
-    features: Sequence[Array], hits: Array, counts: Array, start: Array, shrinkage: float
-) -> Array:
-    """Minimise the hits' softmax loss plus `shrinkage / 2 * |weights - start|²`.
+    features: Mapping[str, Array], hits: Array, counts: Array, prior: Mapping[str, float]
+) -> dict[str, float]:
+    """Minimise the hits' softmax loss plus a penalty on the distance from the prior weights.
 
     Each feature, `hits` and `counts` are users × candidates; a candidate stands for `counts` of
     its like. Every user needs a hit. One with many counts for less than their number.
     """
-    stacked = np.array(features, np.float32)
+    start = np.array([prior.get(name, 0.0) for name in features])
+    stacked = np.array(list(features.values()), np.float32)
     flat = stacked.reshape(len(start), -1)
     targets = (hits * hits.sum(axis=1, keepdims=True) ** -0.25).astype(np.float32)
     totals = targets.sum(axis=1, keepdims=True)
@@ -32,20 +34,21 @@ def fit_softmax(
         chances = np.exp(np.maximum(scores, -30))
         sums = chances.sum(axis=1, keepdims=True)
         loss = (totals * np.log(sums)).sum(dtype=float) - (targets * scores).sum(dtype=float)
-        return loss + shrinkage / 2 * np.sum((weights - start) ** 2), chances / sums
+        return loss + _SHRINKAGE / 2 * np.sum((weights - start) ** 2), chances / sums
 
     with one_blas_thread():
         weights = start
         loss, chances = loss_at(weights)
         for _ in range(_MOST_STEPS):
-            gradient = flat @ (chances * totals - targets).ravel() + shrinkage * (weights - start)
+            gradient = flat @ (chances * totals - targets).ravel() + _SHRINKAGE * (weights - start)
             means = np.einsum("fuc,uc->fu", stacked, chances) * np.sqrt(totals.T)
             weighted = flat * np.sqrt(chances * totals).ravel()
             curvature = (weighted @ weighted.T).astype(float) - means @ means.T
-            step = np.linalg.solve(curvature + shrinkage * np.eye(len(start)), gradient)
+            step = np.linalg.solve(curvature + _SHRINKAGE * np.eye(len(start)), gradient)
             if gradient @ step < 2 * _NEGLIGIBLE:
-                return np.asarray(weights - step)
+                weights = weights - step
+                break
             while (trial := loss_at(weights - step))[0] > loss and np.abs(step).max() > 1e-4:
                 step /= 2
             weights, (loss, chances) = weights - step, trial
-    return weights
+    return dict(zip(features, weights.tolist(), strict=True))

@@ -17,8 +17,6 @@ from folkwalk.models.blend.signals import Signals
 from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import one_blas_thread, run_all, spans
 
-RANK = 48
-_SWEEPS = 6
 _STEPS = 2  # of conjugate gradients, for each row in each sweep
 _COMMON_TAG = 5  # items
 _TASKS_A_THREAD = 4
@@ -29,6 +27,7 @@ class Factorisation:
     def __init__(self, signals: Signals, seed: int) -> None:
         self._signals = signals
         self._seed = seed
+        self.rank, self._sweeps = signals.outline.rank, signals.outline.sweeps
         self._threads = signals.graph.threads
         shelf, items = signals.graph.shelf, signals.graph.items
         # Where users overlap more, the pairs that are missing say more, and so weigh more.
@@ -39,21 +38,28 @@ class Factorisation:
 
         with one_blas_thread():
             confidence = signals.per_item("confidence", self._confidence)
-            factors = shelf.array("blend/factors", (items, RANK), lambda: self._fit(confidence))
-            square = shelf.array("blend/gram", (RANK, RANK), lambda: self._square(factors))
-            spread = square + (1e-5 * np.trace(square) + 1e-20) * np.eye(RANK, dtype=np.float32)
-            #: The largest product of each item's factor with any query's.
-            self.bounds = signals.per_item("taste_bounds", lambda: _bounds(factors, spread))
-        self.arrays: Taste = as_block(factors), confidence, self._gram(square), _block(spread)
+            factors = shelf.array(
+                "blend/factors", (items, self.rank), lambda: self._fit(confidence)
+            )
+            square = shelf.array(
+                "blend/gram", (self.rank, self.rank), lambda: self._square(factors)
+            )
+            spread = square + (1e-5 * np.trace(square) + 1e-20) * np.eye(
+                self.rank, dtype=np.float32
+            )
+            roots = signals.per_item("taste_bounds", lambda: np.sqrt(_bounds(factors, spread)))
+        gram = self._gram(square)
+        self.arrays: Taste = as_block(factors), confidence, gram, _block(spread), roots
 
     @cached_property
     def _rows(self) -> Sparse:
         signals = self._signals
         counts = signals.tagged_items
-        if not signals.item_tags.matrix.edges:
+        if not signals.item_tags.matrix.edges or not signals.outline.tag_trust:
             return signals.held.matrix
         common = np.flatnonzero(counts >= _COMMON_TAG)
-        tags = signals.item_tags.T.matrix.take(common).scale_rows(2.5 * counts[common] ** -0.25)
+        strengths = 2.5 * signals.outline.tag_trust * counts[common] ** -0.25
+        tags = signals.item_tags.T.matrix.take(common).scale_rows(strengths)
         return Sparse.stack([signals.held.matrix, tags])
 
     def _confidence(self) -> Array:
@@ -68,11 +74,14 @@ class Factorisation:
         rows = self._rows.scale_columns(confidence)
         del self._rows
         columns = rows.transposed()
-        users, items = aligned_zeros(rows.height, RANK), aligned_zeros(columns.height, RANK)
+        users, items = (
+            aligned_zeros(rows.height, self.rank),
+            aligned_zeros(columns.height, self.rank),
+        )
         np.random.default_rng(self._seed).random(dtype=np.float32, out=items)
         items -= 0.5
         items *= 0.01
-        for _ in track(range(_SWEEPS), _SWEEPS, "Factorising"):
+        for _ in track(range(self._sweeps), self._sweeps, "Factorising"):
             self._sweep(rows, items, users)
             self._sweep(columns, users, items)
         return items
@@ -93,10 +102,10 @@ class Factorisation:
         """VᵀV, in pieces that do not depend on the number of threads, so neither does the sum."""
         pieces = spans(len(factors), _ROWS_A_GRAM)
         squares = run_all(lambda rows: factors[rows].T @ factors[rows], pieces, self._threads)
-        return sum(squares, np.zeros((RANK, RANK), np.float32))
+        return sum(squares, np.zeros((self.rank, self.rank), np.float32))
 
     def _gram(self, square: Array) -> Array:
-        return _block(self._missing_weight * square + self._ridge * np.eye(RANK))
+        return _block(self._missing_weight * square + self._ridge * np.eye(self.rank))
 
 
 def _block(matrix: Array) -> Array:
@@ -106,7 +115,7 @@ def _block(matrix: Array) -> Array:
 
 
 def _bounds(factors: Array, spread: Array) -> Array:
-    """By Cauchy-Schwarz in the metric of `spread`, with a margin for rounding."""
+    """The most that any taste can like each item (Cauchy-Schwarz), with a margin for rounding."""
     whiten = np.linalg.inv(np.linalg.cholesky(spread.astype(np.float64))).T.astype(np.float32)
     parts = [np.linalg.norm(factors[rows] @ whiten, axis=1) for rows in spans(len(factors), 2**16)]
     return 1.01 * np.concatenate([*parts, np.zeros(0)])

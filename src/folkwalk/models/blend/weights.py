@@ -3,7 +3,7 @@
 A feature is named "part:basis". Adding up a part's features gives its share of a score.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,60 +11,54 @@ import numpy as np
 from folkwalk.kernels.blend import MOST_BOLDNESS, ROUTE
 from folkwalk.kernels.compiling import Array
 
-TASTE = "taste:linear"
 _TASTE_SCALE = 5
 _BOLDNESS_A_DEVIATION = MOST_BOLDNESS / 3
 
-#: One fit pooled over nine public data sets. Learning starts here, and stays near when data is thin.
-BUILT_IN = {
-    "similar users:root": 0.83,
-    "similar users:linear": 0.69,
-    "similar users:bold": 1.07,
-    "closest users:root": 0.19,
-    "closest users:linear": 0.61,
-    "closest users:bold": 1.79,
-    "matching tags:root": 0.13,
-    "matching tags:linear": 0.44,
-    "matching tags:bold": 0.07,
-    "related topics:root": 0.72,
-    "related topics:linear": 0.19,
-    "related topics:bold": 0.23,
-    "own tags:root": -0.17,
-    "own tags:linear": 0.08,
-    "own tags:bold": -0.14,
-    "friends:root": 0.32,
-    "friends:linear": -0.09,
-    "friends:bold": -0.13,
-    "friends of friends:root": 0.56,
-    "friends of friends:linear": -0.52,
-    "friends of friends:bold": -0.08,
-    TASTE: 5.76,
-    "popularity:log": -0.18,
-    "popularity:squared": 0.36,
-    "popularity:none": -0.05,
-    "popularity:taggers": 0.15,
-    "tag count:log": -0.52,
-    "tag count:none": -0.18,
+# One fit pooled over nine public data sets. Learning starts here, and stays near on thin data.
+_BUILT_IN = {
+    "similar users": {"root": 1.2, "linear": 0.2, "bold": -0.1},
+    "closest users": {"root": 0.8, "linear": 0.1, "bold": 2.1},
+    "distant users": {"root": 0.0, "linear": 0.0, "bold": -1.6},
+    "matching tags": {"root": 0.3, "linear": 0.2, "bold": -0.3},
+    "related topics": {"root": 0.8, "linear": 0.2, "bold": 0.2},
+    "own tags": {"root": 0.1, "linear": 0.5, "bold": 0.4},
+    "friends": {"root": 0.2, "linear": 0.2, "bold": 0.0},
+    "friends of friends": {"root": 0.2, "linear": 0.1, "bold": 0.0},
+    "taste": {"linear": 2.8, "root": 3.3},
+    "popularity": {"log": -0.9, "squared": 1.4, "none": 0.6, "taggers": 0.3},
+    "tag count": {"log": -1.0, "none": 0.5},
     # The rest are set by judgement. No history shows what a wish is worth, so those never move.
-    "freshness:log": 0.1,
-    "trend:log": 0.2,
-    "chosen tags:root": 6.0,
-    "chosen friends:root": 6.0,
+    "freshness": {"log": 0.1},
+    "trend": {"log": 0.2},
+    "chosen tags": {"root": 6.0},
+    "chosen friends": {"root": 6.0},
 }
+_AS_GOOD_AS_THE_TAGS = "matching tags", "related topics", "own tags", "tag count"
 
 
 @dataclass(frozen=True)
 class Weights:
-    values: Mapping[str, float] = field(default_factory=lambda: BUILT_IN)
+    values: dict[str, float]
     #: For each route, the mean and deviation of the log of its peak, among the users learned from.
-    peaks: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    peaks: dict[str, list[float]] = field(default_factory=dict)
+    #: The weights of the items' own features for a stranger, of whom nothing is known.
+    stranger: dict[str, float] = field(default_factory=lambda: {"popularity:log": 3.0})
+
+    @staticmethod
+    def built_in(tag_trust: float) -> "Weights":
+        values = {
+            f"{part}:{basis}": weight * (tag_trust if part in _AS_GOOD_AS_THE_TAGS else 1)
+            for part, bases in _BUILT_IN.items()
+            for basis, weight in bases.items()
+        }
+        return Weights(values)
 
     def __getitem__(self, feature: str) -> float:
         return self.values.get(feature, 0.0)
 
     @property
-    def taste(self) -> float:
-        return _TASTE_SCALE * self[TASTE]
+    def taste(self) -> tuple[float, float]:
+        return _TASTE_SCALE * float(self["taste:linear"]), float(self["taste:root"])
 
     def table(self, registers: Mapping[str, int]) -> Array:
         """The routes' weights as the kernel takes them."""
@@ -77,7 +71,10 @@ class Weights:
 
     def features(self, routes: Iterable[str], readings: Array, peaks: Array) -> dict[str, Array]:
         """What the kernel's weights multiply, from its readings: queries × routes + 1 × items."""
-        features = {TASTE: _TASTE_SCALE * readings[:, -1]}
+        features = {
+            "taste:linear": _TASTE_SCALE * readings[:, -1],
+            "taste:root": np.sqrt(np.maximum(readings[:, -1], 0) * peaks[:, -1:]),
+        }
         for place, route in enumerate(routes):
             usual, slope = self._boldness(route)
             unusual = (np.log(np.maximum(peaks[:, [place]], 1e-30)) - usual) * slope
