@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -114,6 +115,14 @@ def test_parquet_keeps_integers_and_lists(tmp_path):
     assert data.tags.rows() == [(1, 5, "a b"), (1, 5, "c,d")]
 
 
+def test_parquet_ids_must_be_whole(tmp_path, refusal):
+    pl.DataFrame({"user": [Decimal("7.00")], "item": ["x"]}).write_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet").saves.rows() == [("7", "x", 1.0)]
+    for inexact in (7.5, 1e17):
+        pl.DataFrame({"user": [1.0, inexact], "item": "x"}).write_parquet(tmp_path / "b.parquet")
+        assert "row 2: user is" in refusal(tmp_path / "b.parquet")
+
+
 def test_xlsx(write):
     book = as_xlsx(About=[["Made up"]], Plays=[[], ["Plays"], [], HEADER, ROWS[0], [], *ROWS[1:]])
     data = read(write(book, "a.xlsx"))
@@ -178,6 +187,8 @@ def test_bare_quotes_are_text(write):
         ("a.json", '[{"user":"u","item":"x"}, 3]', "entry 2: not an object"),
         ("a.json", '[{"user":"u","item":["x","y"]}]', "entry 1: item is"),
         ("a.json", '[{"user":"u","item":"\\ud800"}]', "no character"),
+        ("a.json", '[{"href":"x","description":"","shared":["yes"]}]', "must be text"),
+        ("a.html", "<!DOCTYPE NETSCAPE-Bookmark-file-1><![x]><DT><A HREF=", "ends inside a tag"),
         ("a.parquet", b"PAR1 cut short", "not sound Parquet"),
         ("a.xlsx", b"PK\3\4 cut short", "damaged"),
         ("a.zip", b"not a zip", "damaged"),

@@ -169,6 +169,11 @@ def test_date_spellings(write, cell):
     assert data.saves["timestamp"].to_list() == [datetime(2024, 3, 15, 18, tzinfo=UTC), None]
 
 
+def test_bare_years(write):
+    data = read(column_file(write, "date", ["1999", "2020"]))
+    assert data.saves["timestamp"].dt.year().to_list() == [1999, 2020]
+
+
 def test_day_and_month_are_not_guessed(write, refusal):
     path = column_file(write, "date", ["01/02/2024", "03/04/2024 10:00"])
     assert "line 2" in refusal(path) and "--date-format" in refusal(path)

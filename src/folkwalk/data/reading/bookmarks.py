@@ -49,7 +49,8 @@ def read_netscape(content: bytes, request: Request) -> list[Table]:
         )
     links = _Links()
     # Exports leave & bare in addresses, where &region= must not turn into ®ion=.
-    links.feed(re.sub(r"&(?!#?\w{1,32};)", "&amp;", text))
+    text = re.sub(r"&(?!#?\w{1,32};)", "&amp;", text)
+    links.feed(text.replace("<![", "&lt;!["))  # a marked section can make the parser assert
     if links.rawdata.lstrip().startswith("<"):
         raise FolkwalkError(
             f"{request.label}, line {links.getpos()[0]}: it ends inside a tag. Export it again."
@@ -79,13 +80,15 @@ def pinboard_table(
     tags = column("tags")
     if tags.dtype == pl.String and not request.options.include_private:
         tags = tags.str.replace_all(r"(^|\s)\.\S+", "")  # a leading dot makes a tag private
-    shared = column("shared").cast(pl.String).str.strip_chars().str.to_lowercase()
+    shared, address = column("shared"), column("href")
+    if not shared.dtype == address.dtype == pl.String:
+        raise FolkwalkError(f"{request.label}: href and shared must be text, and one is a list.")
     cells = pl.DataFrame(
         {
-            "item": column("href"),
+            "item": address,
             "time": column("time"),
             "tags": tags,
-            "private": ~shared.is_in(["yes", "true", "1"]),
+            "private": ~shared.str.to_lowercase().is_in(["yes", "true", "1"]),
             "title": column("description"),
         }
     )
@@ -99,8 +102,6 @@ def _table(
     tag_separator: str,
     locate: Callable[[int], str],
 ) -> Table:
-    if cells["item"].dtype != pl.String:
-        raise FolkwalkError(f"{request.label}: an href is a list; it must be one address.")
     address = trimmed(cells["item"])
     cells = cells.with_columns(item=address, url=address, user=pl.lit(request.stem))
     # Options that were given for the tables beside it must not upset a fixed format.

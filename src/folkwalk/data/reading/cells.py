@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.reading import limits
 from folkwalk.data.reading.options import column_option, option
 from folkwalk.data.reading.table import Table, trimmed
@@ -33,9 +34,11 @@ def ids(table: Table, column: str, optional: pl.Series | None = None) -> pl.Seri
     cells = table.cells[column]
     if cells.dtype.is_float():  # as pandas leaves integers that have gaps
         cells = cells.fill_nan(None)
-        whole = cells.cast(pl.Int64, strict=False)
-        table.refuse(column, cells.ne_missing(whole), "an id must be text or a whole number.")
-        cells = whole
+        table.refuse(column, inexact(cells), f"{ID_RULE}.")
+        cells = cells.cast(pl.Int64)
+    elif cells.dtype.is_decimal():  # as databases export their whole numbers
+        table.refuse(column, cells != cells.floor(), f"{ID_RULE}.")
+        cells = cells.cast(pl.String).str.replace(r"\.0*$", "")
     elif not cells.dtype.is_integer():
         cells = _without_point_zero(cells.cast(pl.String), table)
     missing = cells.is_null() | (cells == "") if cells.dtype == pl.String else cells.is_null()

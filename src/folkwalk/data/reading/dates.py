@@ -77,6 +77,8 @@ def _from_counts(counts: pl.Series, table: Table) -> pl.Series:
     for shape, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1_000_000)):
         if 19000101 * scale <= low and high < 21000101 * scale:
             return _parse(counts.cast(pl.Int64).cast(pl.String), shape)
+    if low >= 1800 and high <= 2100:
+        return _parse(counts.cast(pl.Int64).cast(pl.String) + "0101", "%Y%m%d")
     count = pl.first().cast(pl.Int64 if counts.dtype.is_integer() else pl.Float64, strict=False)
     if low >= 10_000 and high < 80_000:
         table.remarks.append("times are spreadsheet day numbers")

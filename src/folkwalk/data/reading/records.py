@@ -124,12 +124,12 @@ def _series(values: list[Any], name: str, label: str, locate: Callable[[int], st
     """A column of text, or of lists of text if any row has a list."""
     kinds = set(map(type, values))
 
-    def text(value: Any, row: int) -> str | None:
+    def text(value: Any, row: int) -> Any:
         if isinstance(value, dict):
             value = value.get("name", value)
         if isinstance(value, list | dict):
             raise FolkwalkError(f"{label}, {locate(row)}: {name} is nested; it must be plain text.")
-        return value if value is None else str(value)
+        return str(int(value)) if isinstance(value, bool) else value
 
     try:
         if list in kinds:

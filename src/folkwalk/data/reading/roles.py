@@ -105,8 +105,9 @@ def _describe(table: Table, roles: list[str]) -> str:
     ]
     places = set(table.positions.values())
     ignored = [name for place, name in enumerate(table.names) if name and place not in places]
+    rows = len(table.cells)
     facts = [
-        f"{table.format}, {len(table.cells):,} rows of {', '.join(roles)}",
+        f"{table.format}, {rows:,} row{'s' * (rows != 1)} of {', '.join(roles)}",
         f"columns {', '.join(mapping)}",
         *([f"ignored {', '.join(ignored)}"] if ignored else []),
         *table.remarks,

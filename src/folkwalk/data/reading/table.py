@@ -67,7 +67,7 @@ class Table:
 def _quote(value: object) -> str:
     if value is None:
         return "empty"
-    text = str(value)
+    text = str(value.to_list() if isinstance(value, pl.Series) else value)
     return json.dumps(text if len(text) <= 60 else text[:60] + "...", ensure_ascii=False)
 
 
