@@ -108,7 +108,7 @@ def community(users=72, items=48, seed=0):
         liking = np.where(np.arange(items) % 3 == number % 3, 8, 1) / np.sqrt(np.arange(items) + 2)
         chosen = rng.choice(items, rng.integers(4, 10), replace=False, p=liking / liking.sum())
         for place, code in enumerate(chosen.tolist()):
-            item, day = f"item{code:02}", FIRST_DAY + timedelta(days=code + int(rng.integers(30)))
+            item, day = f"item{code:02}", FIRST_DAY + timedelta(days=60 + int(rng.integers(30)))
             saves.append((user, item, 0.0 if place == 3 else float(rng.integers(1, 9)), day))
             if place < 2:
                 tags += [(user, item, tag, day) for tag in (GENRES[code % 3], f"mood{code % 5}")]
