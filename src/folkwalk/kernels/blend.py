@@ -31,7 +31,7 @@ Rows = tuple[Array, Array, Array]  # indptr, indices, values
 
 @helper
 def _solve_taste(taste: Taste, held: Rows, query: int, scratch: Scratch, solution: Array) -> Any:
-    """Find the query's factor, and take out and return the length of its products with all items."""
+    """Find the query's factor; divide out, and return, the length of its products with items."""
     factors, confidence, gram, spread, _ = taste
     columns, confidences = scratch[5], scratch[6]
     start, stop = held[0][query], held[0][query + 1]

@@ -20,7 +20,7 @@ Index = int | np.int64
 
 _PACKAGE = __name__.rpartition(".")[0]
 _COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
-# Without numba's runtime, slicing an array costs no atomic reference count for threads to fight over.
+# Without numba's runtime, slicing an array touches no count that threads would fight over.
 _UNCOUNTED = {"_nrt": False}
 
 
@@ -30,7 +30,7 @@ def kernel(function: Function) -> Function:
 
 
 def quick_kernel(function: Function) -> Function:
-    """A kernel that keeps the GIL, which takes longer to win back than its work. It can allocate."""
+    """A kernel that keeps the GIL, which is slower to win back than this work. It can allocate."""
     return _cached(function)
 
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array, helper, kernel
+from folkwalk.kernels.compiling import Array, Index, helper, kernel
 from folkwalk.kernels.lanes import add_scaled, dot, lane, load, store, zeros
 
 _CONVERGED = 1e-20
 
 
 @helper
-def times(matrix: Array, block: Array, row: int) -> Any:
+def times(matrix: Array, block: Array, row: Index) -> Any:
     """A symmetric matrix times one row of a block."""
     even, odd = zeros(matrix), zeros(matrix)
     for index in range(0, len(matrix), 2):
@@ -28,7 +28,7 @@ def times(matrix: Array, block: Array, row: int) -> Any:
 @helper
 def refine(
     solutions: Array,
-    row: int,
+    row: Index,
     columns: Array,
     confidences: Array,
     factors: Array,

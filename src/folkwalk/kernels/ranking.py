@@ -25,7 +25,7 @@ def admits(sieve: SieveArrays, query: int, node: Index) -> bool:
     allowed, barred_indptr, barred, only_indptr, only = sieve
     if not allowed[node] or find(barred_indptr, barred, query, node) >= 0:
         return False
-    return len(only_indptr) == 0 or find(only_indptr, only, query, node) >= 0
+    return len(only_indptr) == 0 or bool(find(only_indptr, only, query, node) >= 0)
 
 
 @helper

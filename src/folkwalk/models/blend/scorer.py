@@ -69,7 +69,7 @@ class BlendScorer(WalkScorer):
         _, names, readings, peaks = self.survey(queries, self._no_sieve(queries), nodes, 0)
         features = self._weights.features(names, readings, peaks)
         parts = {part: values[places] for part, values in self._weights.parts(features).items()}
-        reached = readings[:, :-1].any(axis=1)[places]
+        reached = readings[entries, :-1, places[1]].sum(axis=1) > 0
         if not queries.likeness:
             parts |= {part: values[items.indices] for part, values in self._priors.parts.items()}
             reached |= np.isin(items.indices, self._prior[1]) & ~queries.are_blank()[entries]
