@@ -19,8 +19,8 @@ _METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"CreationDate": None},
 }
 _COLORS = (
-    *("#2563a8", "#e07b18", "#2a9d6f", "#c2405a", "#7d5bb5"),
-    *("#8a6a45", "#d067b0", "#6b7685", "#9a9a16", "#1aa6bd"),
+    *("#2563a8", "#e07b18", "#2a9d6f", "#c2405a", "#7d5bb5", "#8a6a45"),
+    *("#d067b0", "#6b7685", "#9a9a16", "#1aa6bd", "#b9c0ca", "#14213d"),
 )
 _MARKERS = "osD^v"
 _INK = "#2b3340"
@@ -28,6 +28,7 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name with dollar signs is not a formula
     "svg.fonttype": "none",
     "svg.hashsalt": "folkwalk",
+    "figure.constrained_layout.h_pad": 0.09,
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.titleweight": "bold",
@@ -53,15 +54,21 @@ class Painter:
 
     def draw(self, charts: Sequence[Chart], format: str) -> bytes:
         """The charts in a grid, as the content of a file."""
-        across = 2 if len(charts) == 4 else min(len(charts), 3)
-        rows = [charts[start : start + across] for start in range(0, len(charts), across)]
+        rows = _in_rows(charts)
         heights = [max(map(_inches_tall, row)) for row in rows]
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # a browser has fonts that we lack
             figure = Figure((_WIDTH_INCHES, sum(heights)), layout="constrained")
-            grid = figure.add_gridspec(len(rows), across, height_ratios=heights)
-            for place, chart in enumerate(charts):
-                axes = figure.add_subplot(grid[divmod(place, across)])
+            bands = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0]
+            cells = [
+                axes
+                for band, row in zip(bands, rows, strict=True)
+                for axes in band.subplots(1, len(row), squeeze=False)[0]
+            ]
+            scales: dict[str, Axes] = {}  # charts whose x means the same share its scale
+            for axes, chart in zip(cells, charts, strict=True):
+                if chart.x_label and scales.setdefault(chart.x_label, axes) is not axes:
+                    axes.sharex(scales[chart.x_label])
                 axes.set(title=chart.title, xlabel=chart.x_label)
                 (self._bars if chart.kind == "bars" else self._lines)(axes, chart.points)
             picture = io.BytesIO()
@@ -99,6 +106,12 @@ class Painter:
         if len(lines) > 1:
             axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.2)
         axes.grid(axis="y")
+
+
+def _in_rows(charts: Sequence[Chart]) -> list[Sequence[Chart]]:
+    """The first row takes the odd ones, since the leading charts deserve the most room."""
+    across = 2 if len(charts) == 4 else 3 if len(charts) < 8 else 4
+    return [charts[max(end - across, 0) : end] for end in range(len(charts), 0, -across)][::-1]
 
 
 def _inches_tall(chart: Chart) -> float:

@@ -4,7 +4,6 @@ import numpy as np
 
 from folkwalk.evaluation.lists import Listed, make_lists
 from folkwalk.evaluation.splits import Split
-from folkwalk.graph.relation import euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.popular import Popular
@@ -13,9 +12,10 @@ from folkwalk.runtime.threads import spans
 
 VARIETY = ("novelty", "diversity", "serendipity")
 
-# Items are compared by this many users at most, which bounds the cost of a list of best-sellers.
+# Diversity compares every two items of a list, so both its depth and the evidence are bounded.
+_DEEPEST_RANK = 20
 _MOST_WITNESSES = 5_000
-_LISTS_AT_ONCE = 512
+_LISTS_AT_ONCE = 256
 
 
 class Variety:
@@ -27,10 +27,9 @@ class Variety:
         users, user = np.unique(split.known.user, return_inverse=True)
         self._surprise = -np.log2(np.maximum(split.holders, 1) / len(users))
 
-        witness = user % -(-len(users) // _MOST_WITNESSES) == 0
-        shape = len(split.holders), len(users)
-        holders = Sparse.from_pairs(split.known.item[witness], user[witness], 1, shape)
-        self._profiles = holders.scale_rows(inverse(euclidean_lengths(holders)))
+        witness, passed_over = np.divmod(user, -(-len(users) // _MOST_WITNESSES))
+        item, witness = split.known.item[passed_over == 0], witness[passed_over == 0]
+        self._holders = Sparse.from_pairs(item, witness, 1, (len(split.holders), witness[-1] + 1))
         self._obvious = self._matrix(
             make_lists(fit(split.train, Popular(), threads=threads), split, k)
         )
@@ -48,27 +47,43 @@ class Variety:
             return np.bincount(owner, values, minlength=len(self._split.users))
 
         lengths = total(np.ones(len(item)))
-        # The squared length of a sum of unit vectors is the sum of all their cosines.
-        cosines = self._squared_sums(listed) - total(self._profiles.lengths()[item] > 0)
         pleasant = self._split.wanted.has(owner, item) & ~self._obvious.has(owner, item)
         return {
             "novelty": _mean(total(self._surprise[item]), lengths),
-            "diversity": np.clip(1 - _mean(cosines, lengths * (lengths - 1)), 0, 1),
+            "diversity": 1 - self._likeness(listed.where(listed.rank <= _DEEPEST_RANK)),
             "serendipity": total(pleasant) / float(self._k),
         }
 
     def _matrix(self, listed: Listed) -> Sparse:
         return Sparse.from_pairs(listed.owner, listed.item, 1, self._split.wanted.shape)
 
-    def _squared_sums(self, listed: Listed) -> Array:
-        lists, profiles = self._matrix(listed).to_scipy(), self._profiles.to_scipy()
-        squares = []
-        for span in spans(lists.shape[0], _LISTS_AT_ONCE):
-            sums = lists[span] @ profiles
-            squares.append(
-                Sparse(sums.indptr, sums.indices, sums.data**2, sums.shape[1]).row_sums()
-            )
-        return np.concatenate(squares)
+    def _likeness(self, listed: Listed) -> Array:
+        """The mean cosine between two items of each list."""
+        items, places = np.unique(listed.item, return_inverse=True)
+        holders = self._holders.take(np.append(items, -1))  # an empty row pads the short lists
+        bits, scales = _as_bits(holders), inverse(np.sqrt(holders.lengths()))
+        lists = np.full((listed.rank.max(initial=0), len(self._split.users)), len(items))
+        lists[listed.rank - 1, listed.owner] = places
+
+        cosines = np.zeros(lists.shape[1])
+        for span in spans(len(cosines), _LISTS_AT_ONCE):
+            held, scale = bits[lists[:, span]], scales[lists[:, span]]
+            for rank in range(1, len(lists)):
+                shared = np.einsum(
+                    "rlw->rl", np.bitwise_count(held[:rank] & held[rank]), dtype="u2"
+                )
+                cosines[span] += (shared * scale[:rank]).sum(axis=0) * scale[rank]
+        lengths = (lists < len(items)).sum(axis=0)
+        return np.minimum(_mean(cosines, lengths * (lengths - 1) / 2), 1)
+
+
+def _as_bits(matrix: Sparse) -> Array:
+    """Each row as a set of 64-bit words, so that a few instructions intersect two of them."""
+    words = matrix.width // 64 + 1
+    bits = np.zeros(matrix.height * words, np.uint64)
+    word, bit = np.divmod(matrix.indices, 64)
+    np.add.at(bits, matrix.row_of_each_edge() * words + word, np.uint64(1) << bit.astype(np.uint64))
+    return bits.reshape(matrix.height, words)
 
 
 def _mean(totals: Array, counts: Array) -> Array:

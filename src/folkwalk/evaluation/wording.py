@@ -13,6 +13,8 @@ from folkwalk.models.base import Model
 
 About = Mapping[str, Any]
 
+# The mean of fewer users is mostly noise, which a line would pass off as a trend.
+_FEWEST_TO_CHART = 20
 _GROUP_NAMES = {"history": "users with {} items", "users": "{} users", "items": "{} items"}
 
 
@@ -142,7 +144,8 @@ def breakdowns(about: About, groups: pl.DataFrame) -> Section:
         for (by, group), part in groups.group_by("by", "group", maintain_order=True)
     ]
     header = ["group", "users", "pairs", *groups["model"].unique(maintain_order=True)]
-    history = groups.filter(by="history").select("mean", series="model", x="group")
+    history = groups.filter(pl.col("users") >= _FEWEST_TO_CHART, by="history")
+    history = history.select("mean", series="model", x="group")
     charts = [Chart("lines", f"{_label(about)} by history", history, "items held in training")]
     note = (
         f"{_label(about)} for each kind of user and item, with the held-out pairs behind it. "
