@@ -49,7 +49,7 @@ def serve(
         flags = flags_given(choice) + flags_given(source.reading) + flags_given(source.tables)
         if flags := [flag for flag in flags if flag != "--threads"]:
             raise UsageError(f"{flags[0]} needs data to work on. Name the data, or leave it out.")
-    for module in ("fastapi", "uvicorn", "prometheus_client"):
+    for module in ("fastapi", "uvicorn", "httptools", "prometheus_client"):
         import_extra(module, "serve")
     from folkwalk.server import running
 

@@ -45,7 +45,8 @@ def recommend_for(view: View, wishes: requests.Wishes) -> responses.ItemList:
     query = histories.of_visitor(view, wishes.items, wishes.tags, wishes.friends)
     lead = "because you picked"
     if wishes.user is not None:
-        history, lead = histories.of_users(view, [wishes.user]), Batch.lead
+        history = histories.of_users(view, [wishes.user])
+        lead = "because you saved or picked" if query.items.edges else Batch.lead
         query = history if query.are_blank()[0] else history.steered_by(query)
     items = _one_list(view, Batch(1, lambda _: query, lead=lead, visible=view.visible), wishes)
     ignored = [id for _, id in strangers]
@@ -78,7 +79,7 @@ def recommend_in_turns(
 def similar_items(view: View, asked: requests.SimilarItems) -> responses.ItemList:
     view.require(item=asked.item)
     query = replace(histories.of_visitor(view, [asked.item], [], []), likeness=True)
-    batch = Batch(1, lambda _: query, lead="often found with", visible=view.visible)
+    batch = Batch(1, lambda _: query, lead="similar to", visible=view.visible)
     return {"items": _one_list(view, batch, asked)}
 
 

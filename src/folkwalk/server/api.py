@@ -143,14 +143,14 @@ def _add_events(routes: APIRouter, live: Live) -> None:
         asked: Annotated[requests.OneUser, Query()], key: IdempotencyKey = None
     ) -> responses.Receipt:
         """Take a user out of every answer now, and out of the state folder at the next rebuild."""
-        return await live.submit({"forget": [asked.user]}, key)
+        return await live.submit({"forget": [asked.user]}, key, urgent=True)
 
     @routes.delete("/api/items")
     async def forget_item(
         asked: Annotated[requests.OneItem, Query()], key: IdempotencyKey = None
     ) -> responses.Receipt:
         """Take an item out of every answer now, and out of the state folder at the next rebuild."""
-        return await live.submit({"remove": {"items": [{"item_id": asked.item}]}}, key)
+        return await live.submit({"remove": {"items": [{"item_id": asked.item}]}}, key, urgent=True)
 
 
 def _add_operations(public: APIRouter, guarded: APIRouter, live: Live) -> None:

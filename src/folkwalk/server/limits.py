@@ -4,7 +4,9 @@ from folkwalk.errors import FolkwalkError
 
 BODY_BYTES = 1 << 20
 BODY_SECONDS = 30
-#: Characters in an id, tag, title or URL.
+#: The URL and the headers.
+HEAD_BYTES = 64 << 10
+#: Characters in a title or URL. Bytes in an id or tag, so that any two fit in a query.
 TEXT_LENGTH = 8_192
 K = 1_000
 OFFSET = 10_000

@@ -102,8 +102,10 @@ class Live:
             self._rebuilder.stop()
             self._disk.shutdown()
 
-    async def submit(self, event: Event, idempotency_key: str | None) -> Receipt:
-        """Returns once the event is on the disk and in the view."""
+    async def submit(
+        self, event: Event, idempotency_key: str | None, *, urgent: bool = False
+    ) -> Receipt:
+        """Returns once the event is on the disk and in the view. `urgent` ignores the backlog."""
         if self._state is None:
             raise Refusal(
                 403, "This server is read-only. Start it with --state DIR to take events."
@@ -112,8 +114,7 @@ class Live:
         if self.view.data.rows.item_time is not None:
             _stamp(event)
         body = to_json(event)
-        # Forgetting a user is never put off.
-        if "forget" in event or self._backlog_bytes + len(body) <= limits.BACKLOG_BYTES:
+        if urgent or self._backlog_bytes + len(body) <= limits.BACKLOG_BYTES:
             waiting = _Waiting(event, body, key, asyncio.get_running_loop().create_future())
             self._backlog_bytes += len(body)
             self._waiting.append(waiting)

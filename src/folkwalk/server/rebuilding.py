@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import traceback
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -68,6 +69,9 @@ def _work(pipe: Connection) -> None:
             failure = None
         except FolkwalkError as error:
             failure = str(error)
+        except Exception as error:
+            traceback.print_exc()
+            failure = repr(error)
         del job
         gc.collect()  # unmaps the old snapshot, whose blocks the disk keeps until then
         pipe.send(failure)

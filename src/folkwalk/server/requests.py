@@ -30,8 +30,8 @@ def _id(value: object) -> int | str:
         id = canonical(value)
     except FolkwalkError:
         raise ValueError(ID_RULE) from None
-    if isinstance(id, str) and not 0 < len(id) <= limits.TEXT_LENGTH:
-        raise ValueError(f"give 1 to {limits.TEXT_LENGTH:,} characters")
+    if isinstance(id, str) and not 0 < len(id.encode()) <= limits.TEXT_LENGTH:
+        raise ValueError(f"give 1 to {limits.TEXT_LENGTH:,} bytes")
     return id
 
 

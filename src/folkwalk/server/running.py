@@ -18,6 +18,7 @@ from folkwalk.errors import FolkwalkError
 from folkwalk.server.front import Front
 from folkwalk.server.guard import is_loopback
 from folkwalk.server.live import Live
+from folkwalk.server.protocol import BoundedProtocol
 from folkwalk.server.snapshots import Origin, first_view
 from folkwalk.server.state import State
 from folkwalk.server.view import View
@@ -48,6 +49,7 @@ def serve(
         live = Live(state, rebuild_after)
         config = uvicorn.Config(
             Front(live, api_key),
+            http=BoundedProtocol,
             lifespan="off",
             ws="none",
             log_config=None,

@@ -76,6 +76,7 @@ function actionsFor(place) {
       include(kept, item.item_id);
       return toast(message, () => exclude(kept, item.item_id));
     }
+    if (place.similar !== null && !weight) include(kept, item.item_id); // that list is nobody's own
     // Only the user's own list is sure to hold nothing that they had marked before.
     const undo = place.similar === null && { remove: { saves: [pair(item)] } };
     return send({ add: { saves: [{ ...pair(item), weight }] } }, message, undo);
@@ -85,7 +86,10 @@ function actionsFor(place) {
     writes,
     save: (item) => mark(item, 1, writes ? "Saved" : "Picked", "picks"),
     dismiss: (item) => mark(item, 0, "Dismissed", "hidden"),
-    unsave: (item) => send({ remove: { saves: [pair(item)] } }, ["Removed ", text(nameOf(item))]),
+    unsave(item) {
+      if (!confirm(`Remove ${nameOf(item)}, and ${place.user}'s tags on it?`)) return;
+      send({ remove: { saves: [pair(item)] } }, ["Removed ", text(nameOf(item))]);
+    },
     tag(item, tag) {
       open = null;
       send({ add: { tags: [{ ...pair(item), tag }] } }, ["Tagged ", text(nameOf(item)), " as ", text(tag)]);

@@ -24,12 +24,18 @@ export function picture(item, routes, lead) {
 
   for (const route of helpful.slice(0, MOST_ROUTES)) {
     const share = route.share / total;
-    middle.push(node("route", route.route, `${Math.round(100 * share) || "<1"}%`));
+    middle.push(node("route", route.route, percent(share)));
     connect(route, middle.at(-1), share / 2);
     edges.push({ from: middle.at(-1), to: target, kind: "route", strength: share });
   }
+  const rest = helpful.slice(MOST_ROUTES);
+  if (rest.length) {
+    const share = rest.reduce((sum, route) => sum + route.share, 0) / total;
+    middle.push(node("route", counted(rest.length, "other route"), percent(share)));
+    edges.push({ from: middle.at(-1), to: target, kind: "route", strength: share });
+  }
   if (routes === null) connect(item, target, 0.2);
-  if (!edges.length) return element("p", { class: "quiet" }, "No path leads here. It fills up the list.");
+  if (!edges.length) return element("p", { class: "quiet" }, item.source === "popular" ? "No path leads here. It is popular, and fills up the list." : item.why);
 
   const kinds = ["item", "tag", "person"];
   const own = kinds.flatMap((kind) => [...things.values()].filter((n) => n.classList.contains(kind)));
@@ -38,18 +44,20 @@ export function picture(item, routes, lead) {
   lines.setAttribute("aria-hidden", true);
   const graph = element("div", { class: "graph" }, lines, columns.map((nodes) => element("div", {}, nodes)));
   new ResizeObserver(() => draw(lines, edges)).observe(graph);
-  const caption = routes ? "Each route's share of what raised the score." : "What led to it most.";
+  const caption = routes ? "Each route's share of what raised the score, and what fed it most." : "What led to it most.";
   return element("figure", { "aria-label": "Paths to this item" }, graph, element("figcaption", {}, caption));
 }
 
 function thingsIn(reasons, lead) {
   const friends = reasons.because_friends;
   return [
-    ...reasons.because_items.map((id, n) => ["item", reasons.because_titles[n] || id, lead]),
+    ...reasons.because_items.map((id, n) => ["item", reasons.because_titles[n] || id, lead(id)]),
     ...reasons.because_tags.map((tag) => ["tag", tag, "tag"]),
     ...(friends ? [["person", counted(friends, "friend"), friends === 1 ? "has it" : "have it"]] : []),
   ];
 }
+
+const percent = (share) => `${Math.round(100 * share) || "<1"}%`;
 
 const node = (kind, label, hint) =>
   element("div", { class: `node ${kind}` }, text(label), hint && element("small", {}, hint));

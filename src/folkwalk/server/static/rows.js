@@ -52,7 +52,7 @@ async function paths(item, { place }) {
     isOwnList &&
     item.source === "walk" &&
     (await get("explain", { user: place.user, item: item.item_id }).catch(unlessUnknown));
-  const lead = place.similar !== null ? "alike" : place.user === null ? "picked" : "saved";
+  const lead = (id) => (place.similar !== null ? "alike" : place.picks.includes(String(id)) ? "picked" : "saved");
   return picture(item, explained ? explained.routes : null, lead);
 }
 

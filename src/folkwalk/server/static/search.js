@@ -70,7 +70,8 @@ export function setUpSearch({ remember, isWritable }) {
     shown = q;
     popup.hidden = false;
     input.setAttribute("aria-expanded", true);
-    activate(Math.max(0, options.findIndex((each) => each.firstChild.textContent === name)));
+    const isExact = (each) => each.firstChild.textContent === name;
+    activate(Math.max(0, options.slice(0, isNew ? -1 : undefined).findIndex(isExact)));
   }
 
   input.addEventListener("input", () => {
