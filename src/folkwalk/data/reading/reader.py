@@ -19,6 +19,7 @@ from folkwalk.data.reading.roles import Parts
 from folkwalk.data.reading.sources import file_source, opening
 from folkwalk.data.reading.table import Table
 from folkwalk.errors import FolkwalkError
+from folkwalk.runtime.threads import refuse_forked
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -42,6 +43,7 @@ def read(
     `ReadOptions`: columns, encoding, separator, decimal, date_format, tag_separator, sheet,
     min_weight and include_private.
     """
+    refuse_forked()
     known = [field.name for field in fields(ReadOptions)]
     if unknown := sorted(options.keys() - known):
         raise FolkwalkError(f"read has no option {unknown[0]}. It has {', '.join(known)}.")

@@ -26,10 +26,10 @@ class Blend(Model):
     name: ClassVar[str] = "blend"
 
     beam: Annotated[int, Between(50, 800, log=True)] = Field(
-        default=200, ge=1, description="start each step from this many nodes at most"
+        default=200, ge=1, description="the nodes that a step starts from; up to 3× on dense data"
     )
     fan_out: Annotated[int, Between(100, 1000, log=True)] = Field(
-        default=300, ge=1, description="the edges followed from each node, at most"
+        default=300, ge=1, description="the edges followed from each node; likewise"
     )
     seed: int = Field(
         default=0, ge=0, description="picks the hold-out and the factorisation's start"

@@ -13,7 +13,7 @@ from folkwalk.models.blend.item_features import LATEST
 
 _SHARE = 0.2
 _MOST_USERS = 1500
-_FEWEST_RECENT_USERS = 300
+_FEWEST_RECENT_USERS = 1000
 
 
 class Holdout(NamedTuple):

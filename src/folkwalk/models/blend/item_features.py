@@ -70,7 +70,7 @@ class Timeline:
         return {
             "freshness:log": -0.5 * np.log1p(newer),
             "freshness:newest": 3 / (1 + newer / 3),
-            "trend:log": 0.5 * np.log1p(recent - self.saves_since(items, now)),
+            "trend:log": 0.5 * np.log1p(recent - self._saves_from(items, self._event(now))),
         }
 
     def newest(self, now: Array, count: int) -> Array:
@@ -78,8 +78,11 @@ class Timeline:
         places = np.searchsorted(self._births, now, "right") - 1 - np.arange(count)
         return np.where(places >= 0, self._by_birth[np.maximum(places, 0)], -1)
 
-    def saves_since(self, items: Array, now: Array) -> Array:
-        return self._saves_from(items, self._event(now))
+    def savers(self, items: Array, now: Array) -> Array:
+        """Each item's savers at a moment, scaled up as the whole site has grown since."""
+        pairs, event = self._signals.targets.matrix.edges, self._event(now)
+        growth = pairs / np.maximum(pairs - len(self._event_times) + event, 1)
+        return np.asarray((self._signals.savers[items] - self._saves_from(items, event)) * growth)
 
     @cached_property
     def _by_birth(self) -> Array:

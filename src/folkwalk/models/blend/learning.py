@@ -41,9 +41,7 @@ def learn_weights(whole: Signals, beam: Beam, seed: int) -> Weights:
     dated = (holdout.now != LATEST).any()
 
     def item_features(items: Array, now: Array) -> dict[str, Array]:
-        savers = (
-            whole.savers[items] - timeline.saves_since(items, now) if dated else rest.savers[items]
-        )
+        savers = timeline.savers(items, now) if dated else rest.savers[items]
         return standing(rest, items, savers) | timeline.features(items, now)
 
     if dated:

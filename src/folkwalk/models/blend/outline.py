@@ -7,7 +7,9 @@ import numpy as np
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.walks.beam import Beam
 
+_USUAL_HISTORY = 45
 _SAMPLED_PAIRS = 5000
 _FEWEST_PAIRS = 1000
 # Shuffled tags measured 0.9 to 1.1 on public data sets, and real ones 1.8 or more.
@@ -20,18 +22,30 @@ class Outline:
     saves_apart: bool
     #: From 0, for tags that say nothing about who holds an item, to 1.
     tag_trust: float
+    #: 1 up to a usual length of history; above that, how many times longer histories are.
+    density: float
     #: The factorisation's size, and its number of sweeps.
     rank: int
     sweeps: int
 
     @staticmethod
     def of(graph: Graph, seed: int) -> "Outline":
-        pairs = graph.weights.matrix.edges
+        saves_apart, tag_trust = _saves_stand_apart(graph), _tag_trust(graph, seed)
+        targets = (graph.saves if saves_apart else graph.weights).matrix
+        history = targets.edges / max(np.count_nonzero(targets.lengths()), 1)
+        density = float(np.clip(history / _USUAL_HISTORY, 1, 3))
         # More pairs can fill more factors, until their cost outgrows what they add to the walks.
-        rank = 48 if pairs < 100_000 else 128 if 400_000 <= pairs < 4_000_000 else 64
-        # Tags' rows speed the factors' convergence, and make each sweep dearer.
-        sweeps = 10 if pairs < 400_000 and not graph.item_tags.matrix.edges else 6
-        return Outline(_saves_stand_apart(graph), _tag_trust(graph, seed), rank, sweeps)
+        pairs = graph.weights.matrix.edges
+        rank = 48 if pairs < 100_000 else 64
+        if pairs < 4_000_000 and (pairs >= 400_000 or density > 2):
+            rank = 128
+        # Tags' rows help the factors to converge, and make each sweep dearer.
+        stacked = tag_trust and graph.item_tags.matrix.edges
+        sweeps = 10 if pairs < 400_000 and not stacked else 6
+        return Outline(saves_apart, tag_trust, density, rank, sweeps)
+
+    def widened(self, beam: Beam) -> Beam:
+        return Beam(round(beam.width * self.density), round(beam.fan_out * self.density))
 
 
 def _saves_stand_apart(graph: Graph) -> bool:

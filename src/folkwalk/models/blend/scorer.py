@@ -40,6 +40,7 @@ class BlendScorer(WalkScorer):
     """Every item that a route reaches gets the same formula, so no filter or `k` changes it."""
 
     def __init__(self, signals: Signals, weights: Weights, beam: Beam, seed: int) -> None:
+        beam = signals.outline.widened(beam)
         super().__init__(
             signals.graph, routes(signals), signals.seeds, beam, tag_routes=THROUGH_ITEM_TAGS
         )

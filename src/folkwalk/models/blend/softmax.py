@@ -8,6 +8,7 @@ from folkwalk.kernels.compiling import Array
 from folkwalk.runtime.threads import one_blas_thread
 
 _SHRINKAGE = 3.0
+_FREE_SCALE = 0.9
 _MOST_STEPS = 20
 # Stop once a step promises less log-likelihood than this, which no ranking would show.
 _NEGLIGIBLE = 0.5
@@ -28,23 +29,27 @@ def fit_softmax(
     totals = targets.sum(axis=1, keepdims=True)
     offsets = np.where(counts > 0, np.log(np.maximum(counts, 1)), -1e30).astype(np.float32)
 
+    # Built-in weights know the features' proportions better than their overall strength.
+    along = np.outer(start, start) / max(start @ start, 1e-12)
+    penalty = _SHRINKAGE * (np.eye(len(start)) - _FREE_SCALE * along)
+
     def loss_at(weights: Array) -> tuple[float, Array]:
         scores = (weights.astype(np.float32) @ flat).reshape(hits.shape) + offsets
         scores -= scores.max(axis=1, keepdims=True)
         chances = np.exp(np.maximum(scores, -30))
         sums = chances.sum(axis=1, keepdims=True)
         loss = (totals * np.log(sums)).sum(dtype=float) - (targets * scores).sum(dtype=float)
-        return loss + _SHRINKAGE / 2 * np.sum((weights - start) ** 2), chances / sums
+        return loss + (weights - start) @ penalty @ (weights - start) / 2, chances / sums
 
     with one_blas_thread():
         weights = start
         loss, chances = loss_at(weights)
         for _ in range(_MOST_STEPS):
-            gradient = flat @ (chances * totals - targets).ravel() + _SHRINKAGE * (weights - start)
+            gradient = flat @ (chances * totals - targets).ravel() + penalty @ (weights - start)
             means = np.einsum("fuc,uc->fu", stacked, chances) * np.sqrt(totals.T)
             weighted = flat * np.sqrt(chances * totals).ravel()
             curvature = (weighted @ weighted.T).astype(float) - means @ means.T
-            step = np.linalg.solve(curvature + _SHRINKAGE * np.eye(len(start)), gradient)
+            step = np.linalg.solve(curvature + penalty, gradient)
             if gradient @ step < 2 * _NEGLIGIBLE:
                 weights = weights - step
                 break

@@ -34,7 +34,8 @@ class Factorisation:
         savers = signals.savers.astype(np.float64)
         users = np.count_nonzero(signals.held.matrix.lengths())
         overlap = max((savers**2).sum() / max(savers.sum() * users, 1), 1e-6) / 0.04
-        self._missing_weight, self._ridge = 0.03 * overlap**0.7, 3 * overlap**0.2
+        self._missing_weight = 0.03 * overlap**0.7 * signals.outline.density
+        self._ridge = 3 * overlap**0.2
 
         with one_blas_thread():
             confidence = signals.per_item("confidence", self._confidence)
