@@ -1,0 +1,102 @@
+import subprocess
+import sys
+from datetime import datetime
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import folkwalk as fw
+
+
+def assert_same_data(found, expected):
+    for table in ("saves", "tags", "friends", "items"):
+        assert_frame_equal(getattr(found, table), getattr(expected, table), check_exact=True)
+
+
+def test_a_fit_equals_the_local_fit_on_the_same_events(adapter, spread, events):
+    settings = {"directed": True, "stem": "english"}
+    tables = {name: spread(table) for name, table in events.items()}
+    found = adapter.fit(**tables, **settings, threads=1)
+    expected = fw.fit(fw.Dataset(**events, **settings))
+    assert_same_data(found.data, expected.data)
+    assert_frame_equal(found.recommend(found.users), expected.recommend(expected.users))
+
+
+def test_only_distinct_edges_reach_the_driver(spark):
+    from folkwalk.spark.events import distinct_edges
+
+    plays = spark.range(30_000).selectExpr("id % 2 user_id", "id % 3 item_id", "0.5 weight")
+    edges = distinct_edges("saves", plays).sort("user_id", "item_id")
+    assert edges.rows() == [(user, item, 2500.0) for user in range(2) for item in range(3)]
+
+
+def test_edges_may_exceed_the_limit_on_results(adapter, spark):
+    # 4 MB that cannot be compressed, against a limit of 2 MB.
+    saves = spark.range(250_000).selectExpr("xxhash64(id) user_id", "xxhash64(id, 1) item_id")
+    sizes = {"shuffle.partitions": "16", "adaptive.advisoryPartitionSizeInBytes": "1m"}
+    before = {name: spark.conf.get(f"spark.sql.{name}") for name in sizes}
+    try:
+        for name, size in sizes.items():
+            spark.conf.set(f"spark.sql.{name}", size)
+        assert len(adapter.dataset(saves).saves) == 250_000
+    finally:
+        for name, size in before.items():
+            spark.conf.set(f"spark.sql.{name}", size)
+
+
+def test_spark_types_mean_what_they_do_locally(adapter, spark):
+    saves = spark.sql(
+        """select collate(name, 'UTF8_LCASE') user_id, 7.00 item_id, null weight,
+        timestamp_ntz'2024-05-31 12:00' timestamp from values ('Ada'), ('ada'), ('ada') t(name)"""
+    )
+    nobody = spark.sql("select 'a' user_id, 'b' friend_id where false")
+    items = {"item_id": [7], "title": ["a local table"]}
+    local = {
+        "user_id": ["Ada", "ada", "ada"],
+        "item_id": [Decimal(7)] * 3,
+        "timestamp": [datetime(2024, 5, 31, 12)] * 3,
+    }
+    found = adapter.dataset(saves, friends=nobody, items=items)
+    assert_same_data(found, fw.Dataset(local, items=items))
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"weight": [5.0, -3.0]}, 'saves, at user_id "ada" and item_id 1: weight is -3.0; a w'),
+        ({"weight": [np.nan, 1.0]}, "weight is nan"),
+        ({"weight": [3e38, 3e38]}, 'saves, added up, at user_id "ada" and item_id 1: weight is 6'),
+        ({"timestamp": ["2024-01-01", "soon"]}, 'timestamp is "soon"'),
+        ({"item_id": [1, None]}, "item_id is missing; fill in the id"),
+    ],
+)
+def test_a_bad_event_is_named_and_cannot_hide_in_a_total(adapter, spark, columns, message):
+    saves = pl.DataFrame({"user_id": ["ada", "ada"], "item_id": [1, 1], **columns})
+    with pytest.raises(fw.FolkwalkError, match=message):
+        adapter.fit(spark.createDataFrame(saves.to_arrow()))
+
+
+def test_other_mistakes_are_refused_before_any_job(adapter, spark):
+    saves = spark.range(1).selectExpr("int(raise_error('ran')) user_id", "id item_id")
+    stream = spark.readStream.format("rate").load().selectExpr("1 user_id", "value item_id")
+    for mistake, message in [
+        ({"tags": saves}, 'tags has no column "tag"'),
+        ({"items": saves.select("item_id", "item_id")}, 'two columns named "item_id"'),
+        ({"tags": saves.selectExpr("*", "array('a') tag")}, 'tag is of type "array<string>"'),
+        ({"items": stream}, "items is a stream"),
+        ({"stem": "elvish"}, 'stem is "elvish"'),
+        ({"threads": 0}, "threads is 0"),
+        ({"model": fw.Popular}, "with its brackets"),
+    ]:
+        with pytest.raises(fw.FolkwalkError, match=message):
+            adapter.fit(saves, **mistake)
+
+
+def test_without_pyspark_the_import_says_what_to_install():
+    script = "import sys; sys.modules['pyspark'] = None; import folkwalk.spark"
+    failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "FolkwalkError: This needs pyspark." in failure
+    assert ".[spark]" in failure
