@@ -43,6 +43,11 @@ def test_what_tune_writes_goes_to_fit_and_evaluate(command, site):
     line = "tune data --model similarity-walk --set steps=3 --trials 12"
     tuned = fw.tune(site, fw.SimilarityWalk(steps=3), trials=12)
     assert tuned != fw.SimilarityWalk(steps=3)
+    trials = pl.read_csv(io.StringIO(command(f"{line} --format csv")[1]))
+    assert (
+        trials.sort("score", "trial", descending=[True, False])["item_damping"][0]
+        == tuned.item_damping
+    )
     assert command(f"{line} -o best.json")[0] == 0
     assert command("fit data --settings best.json -o file.fwalk")[0] == 0
     assert command(f"fit data {command(line)[1]} -o flags.fwalk")[0] == 0

@@ -33,6 +33,13 @@ def test_the_model_that_sees_the_structure_wins_clearly(result):
     assert "more than chance" in text
 
 
+@pytest.mark.parametrize("width", [50, 80])
+def test_a_narrow_screen_loses_no_figure(result, width):
+    narrow, wide = result.text(width), result.text(1000)
+    assert max(map(len, narrow.splitlines())) <= width
+    assert sorted(re.findall(r"\d\.\d+", narrow)) == sorted(re.findall(r"\d\.\d+", wide))
+
+
 def test_runs_are_the_splits_of_consecutive_seeds(site, result):
     alone = [
         fw.evaluate(site, fw.Popular(), seed=s, ablate=False).summary["ndcg"][0] for s in (5, 6, 7)

@@ -1,5 +1,7 @@
 """The options that write an evaluation or a reproduction."""
 
+import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -53,11 +55,14 @@ class Publishing:
                     write(path)
                 say(f"Wrote {path}.")
         if self.to.chosen_format is Format.JSON:
-            write_json(self.to, document.to_json())
-        else:
-            self.to.write(scores, readable=repr(document).split("\n"))
+            write_text(self.to, document.to_json())
+            return
+        on_screen = not self.to.file and sys.stdout.isatty()
+        text = document.text(shutil.get_terminal_size().columns) if on_screen else document.text()
+        self.to.write(scores, readable=text.split("\n"))
 
 
-def write_json(output: Output, text: str) -> None:
+def write_text(output: Output, text: str) -> None:
+    """Text of our own making, just as it is."""
     with output.opened() as stream:
         stream.write(f"{text}\n".encode())

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
-from folkwalk.cli.documents import write_json
+from folkwalk.cli.documents import write_text
 from folkwalk.cli.evaluate import Protocol, protocol_option
 from folkwalk.cli.messages import say
 from folkwalk.cli.output import Format, Output
@@ -53,9 +53,10 @@ def tune(
     if output.chosen_format is Format.JSON:
         validation = {"metric": metric, "score": score, "untuned": before, "trials": trials}
         record = {"model": best.name, "settings": settings, "validation": validation}
-        write_json(output, json.dumps(record, indent=1))
-        return
-    rows = [{"score": each.score, **each.model.model_dump(include={*searched})} for each in tried]
-    flags = [f"--set {name}={value}" for name, value in settings.items()]
-    table = pl.DataFrame(rows, infer_schema_length=None).with_row_index("trial", 1)
-    output.write(table, readable=[" ".join([f"--model {best.name}", *flags])])
+        write_text(output, json.dumps(record, indent=1))
+    elif output.chosen_format is Format.TABLE:
+        flags = [f"--set {name}={value}" for name, value in settings.items()]
+        write_text(output, " ".join([f"--model {best.name}", *flags]))
+    else:
+        rows = [{"score": t.score, **t.model.model_dump(include={*searched})} for t in tried]
+        output.write(pl.DataFrame(rows, infer_schema_length=None).with_row_index("trial", 1))

@@ -5,16 +5,22 @@ import json
 import os
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
+import rich.table
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
 
 from folkwalk.errors import FolkwalkError, import_extra
 from folkwalk.store import replacing
 
-_TEXT_WIDTH = 100
+_PROSE_WIDTH = 100
+_TABLE_WIDTH = 120
+_WIDEST_CELL = 48
 
 
 class Table(NamedTuple):
@@ -59,10 +65,16 @@ class Document(ABC):
         """Frames and JSON values, by name."""
 
     def __repr__(self) -> str:
-        blocks = ["\n".join(map(_wrapped, [self.headline(), *self.findings()]))]
+        return self.text()
+
+    def text(self, width: int = _TABLE_WIDTH) -> str:
+        """The words and tables, in lines of at most `width`."""
+        lines = textwrap.TextWrapper(min(width, _PROSE_WIDTH), break_on_hyphens=False)
+        blocks = ["\n".join(map(lines.fill, [self.headline(), *self.findings()]))]
         for title, note, table, _ in self.sections():
             if table is not None:
-                blocks.append(f"{_wrapped(f'{title}. {note}')}\n{_as_text(table)}")
+                parts = "\n\n".join(_as_text(part, width) for part in _fitting(table, width))
+                blocks.append(f"{lines.fill(f'{title}. {note}')}\n{parts}")
         return "\n\n".join(blocks)
 
     def to_json(self) -> str:
@@ -112,22 +124,28 @@ def p_clause(p: float | None) -> str:
     return "no test" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def _wrapped(paragraph: str) -> str:
-    return textwrap.fill(paragraph, _TEXT_WIDTH, break_long_words=False, break_on_hyphens=False)
+def _fitting(table: Table, width: int) -> Iterator[Table]:
+    """The table in parts that fit, each with the columns of words and some of the figures."""
+    columns = list(zip(table.header, *table.rows, strict=True))
+    widths = [min(max(map(cell_len, column)), _WIDEST_CELL) + 2 for column in columns]
+    words = list(range(table.words))
+    parts = [words.copy()]
+    for place in range(table.words, len(columns)):
+        if parts[-1] != words and sum(widths[each] for each in (*parts[-1], place)) > width:
+            parts.append(words.copy())
+        parts[-1].append(place)
+    for part in parts:
+        header, *rows = zip(*(columns[place] for place in part), strict=True)
+        yield Table(header, rows, table.words)
 
 
-def _as_text(table: Table) -> str:
-    from rich import table as rich_table
-    from rich.console import Console
-    from rich.text import Text
-
-    grid = rich_table.Table(box=None)
+def _as_text(table: Table, width: int) -> str:
+    grid = rich.table.Table(box=None)
     for place, name in enumerate(table.header):
         justify: Literal["left", "right"] = "left" if place < table.words else "right"
-        grid.add_column(Text(name), justify=justify, max_width=44, overflow="fold")
+        grid.add_column(Text(name), justify=justify, max_width=_WIDEST_CELL, overflow="fold")
     for row in table.rows:
-        grid.add_row(*map(Text, row))
+        grid.add_row(*map(Text, row))  # Text, so that [brackets] in a name are not markup
     text = io.StringIO()
-    # Wide enough that no figure is ever cut short.
-    Console(file=text, width=10_000, color_system=None, force_jupyter=False).print(grid)
+    Console(file=text, width=width, color_system=None, force_jupyter=False).print(grid)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())

@@ -171,7 +171,8 @@ def _rule(by: object) -> Rule:
         with suppress(ValueError):
             by = float(by)
     if isinstance(by, np.datetime64) and not np.isnat(by):
-        return np.datetime64(by, "us")
+        moment: np.datetime64 = by.astype("datetime64[us]")
+        return moment
     if isinstance(by, Real) and 0 < float(by) < 1:
         return float(by)
     if isinstance(by, str | date):
