@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.server.process import refused
+from tests.server.process import ok, refused
 
 
 def roughly(value):
@@ -65,6 +65,13 @@ def test_a_batch_has_a_list_for_each_user_in_order(read_only, model):
     for each in lists:
         same(each["items"], model.recommend(each["user_id"], 4, on_unknown="popular"))
     assert read_only.post("recommend", users=[]) == {"lists": []}
+
+
+def test_an_offer_of_http_2_does_not_lose_the_body(read_only):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c"}
+    assert (
+        len(ok(read_only.http.post("/api/recommend", json={"k": 2}, headers=offer))["items"]) == 2
+    )
 
 
 def test_an_empty_allow_list_gives_nothing(read_only):

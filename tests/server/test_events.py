@@ -150,7 +150,8 @@ def test_what_is_forgotten_leaves_every_answer_at_once_and_then_the_folder(tmp_p
         friends=[{"user_id": 1, "friend_id": 9090909}],
         items=[{"item_id": 4040404, "title": "Removed Title"}],
     )
-    fw.fit(data).save(tmp_path / "model.fwalk")
+    # A model that is sure to walk friendships, whatever so few rows would teach.
+    fw.fit(data, fw.RestartWalk()).save(tmp_path / "model.fwalk")
     state = tmp_path / "state"
     secrets = ["9090909", "7070707", "private-word", "4040404", "Removed Title", "latecomer"]
     shown = [*secrets, "5050505", '"because_friends": 1']

@@ -127,7 +127,7 @@ def _snapshot_rows(
 
 
 def _tags_of(view: View, new_items: Iterable[Id]) -> Counter[int]:
-    tags = (set(map(view.tag_code, view.changes.tags_of(item))) for item in new_items)
+    tags = ({view.tag_code(tag) for tag in set(view.changes.tags_of(item))} for item in new_items)
     return Counter(tag for each in tags for tag in each)
 
 

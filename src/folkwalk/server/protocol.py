@@ -1,10 +1,14 @@
 """uvicorn's fast HTTP parser, with a limit on a request's head, and errors in the API's form."""
 
+import re
+
 from pydantic_core import to_json
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from folkwalk.server import limits
 
+# httptools drops the body of a request that offers an upgrade, as Java's client does by default.
+_UPGRADE = re.compile(rb"\r\nupgrade:[^\r]*", re.IGNORECASE)
 _PROBLEM = to_json(
     {
         "detail": "The request is not valid HTTP, or its URL and headers are over "
@@ -22,6 +26,8 @@ class BoundedProtocol(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if self._is_in_head:
             self._head_bytes += len(data)
+            head, blank_line, rest = data.partition(b"\r\n\r\n")
+            data = _UPGRADE.sub(b"", head) + blank_line + rest
         super().data_received(data)
         if self._head_bytes > limits.HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("")

@@ -42,8 +42,9 @@ def write(model: Recommender, path: Path) -> None:
 
 
 def open_view(state: State, sequence: int) -> View:
+    """Loading readies plain lists. More would slow the reads that share the GIL meanwhile."""
     id_types = IdTypes(*(state.beginnings or {})["id_types"])
-    return warm_view(load(state.snapshot(sequence), threads=1), id_types)
+    return View(load(state.snapshot(sequence), threads=1), id_types)
 
 
 def first_view(read: Callable[[], Origin] | None, state: State | None) -> View:
@@ -55,7 +56,7 @@ def first_view(read: Callable[[], Origin] | None, state: State | None) -> View:
     _settle(None if read is None else read(), state)
     # Each swap needs a full collection to unmap the old model. Setting aside what the libraries
     # made, which a first view has them load, shortens that pause from a tenth of a second.
-    open_view(state, state.rebuilt_through)
+    warm_up(open_view(state, state.rebuilt_through))
     gc.collect()
     gc.freeze()
     return open_view(state, state.rebuilt_through)
