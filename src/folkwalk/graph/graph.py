@@ -1,5 +1,6 @@
 """The relations that a dataset's rows define."""
 
+import gc
 from collections.abc import Callable
 from functools import cached_property
 
@@ -10,6 +11,8 @@ from folkwalk.graph.relation import Relation
 from folkwalk.graph.shelf import Shelf
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
+
+_LARGE = 2_000_000
 
 
 class Graph:
@@ -36,6 +39,11 @@ class Graph:
 
     def relation(self, name: str, shape: tuple[int, int], make: Callable[[], Sparse]) -> Relation:
         return Relation(self.shelf, name, shape, make)
+
+    def make_room(self) -> None:
+        """Free earlier graphs before this one grows. They hold cycles, so they linger otherwise."""
+        if len(self.rows.saves.user) + len(self.rows.taggings.user) > _LARGE:
+            gc.collect()
 
     @cached_property
     def user_items(self) -> Relation:

@@ -109,17 +109,16 @@ def list_items(
 def _frame(data: Dataset, owners: pl.Series | None, parts: list[Entries]) -> pl.DataFrame:
     arrays = zip(*(part[:-1] for part in parts), strict=True)
     entries = Entries._make([*map(np.concatenate, arrays), None])
-    columns = {} if owners is None else {owners.name: owners.gather(entries.query)}
-    frame = pl.DataFrame(
-        {
-            **columns,
-            "item_id": data.item_ids.take(entries.item),
-            "score": entries.score,
-            "rank": entries.rank,
-            "source": _SOURCES.gather(entries.walked.astype(np.uint32)),
-            **data.details(entries.item),
-        }
-    )
+    # Indexing and ready-made series spare a single query polars' slower general paths.
+    columns = {} if owners is None else {owners.name: owners[entries.query]}
+    columns |= {
+        "item_id": data.item_ids.take(entries.item),
+        "score": pl.Series(entries.score),
+        "rank": pl.Series(entries.rank),
+        "source": _SOURCES[entries.walked.astype(np.uint32)],
+        **data.details(entries.item),
+    }
+    frame = pl.DataFrame([column.alias(name) for name, column in columns.items()])
     reasons = [part.reasons for part in parts if part.reasons is not None]
     return frame.hstack(pl.concat(reasons)) if reasons else frame
 
