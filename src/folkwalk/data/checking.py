@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from folkwalk.data.frames import bad_value, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
+from folkwalk.data.notations import from_epoch, from_flag_words
 from folkwalk.data.rows import UNDATED, Times
 
 _FLOAT32 = np.finfo(np.float32)
@@ -19,11 +20,6 @@ _ISO_FORMATS = [
     "%Y-%m-%dT%H:%M",
     "%Y-%m-%dT%H:%M%#z",
 ]
-# A count since 1970 below each bound is in seconds, milliseconds, microseconds; above, nanoseconds.
-_EPOCH_BOUNDS = (10**11, 10**14, 10**17)
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
-    ["false", "f", "no", "n", "0", "0.0"], False
-)
 
 
 class Checked:
@@ -97,7 +93,7 @@ class Checked:
             given, times = column, column.dt.epoch("us")
         elif column.dtype.is_numeric():
             given = column.fill_nan(None) if column.dtype.is_float() else column
-            times = _from_epoch(given)
+            times = from_epoch(given)
         else:
             given = self._trimmed(column, _TIME_RULE)
             times = _from_text(given)
@@ -110,8 +106,8 @@ class Checked:
         if column is not None and column.dtype == pl.Boolean:
             return column
         rule = "give true or false"
-        words = self._trimmed(self.text(name), rule).str.to_lowercase()
-        flags = words.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+        words = self._trimmed(self.text(name), rule)
+        flags = from_flag_words(words)
         if column is not None:
             self._refuse(column, flags.is_null() & words.is_not_null(), rule)
         return flags
@@ -135,29 +131,16 @@ class Checked:
             raise bad_value(self.name, row, column.name, column.slice(row, 1).to_list()[0], rule)
 
 
-def _from_epoch(counts: pl.Series) -> pl.Series:
-    """Microseconds, taking each count's unit from its size. Null where there is no such time."""
-    whole = counts.dtype.is_integer()
-    count = pl.first().cast(pl.Int64 if whole else pl.Float64, strict=False)
-    in_units = [count * 1_000_000, count * 1_000, count, count // 1_000]
-    times = in_units[-1]
-    for bound, in_unit in reversed(list(zip(_EPOCH_BOUNDS, in_units, strict=False))):
-        times = pl.when(count.is_between(-bound, bound, "none")).then(in_unit).otherwise(times)
-    if not whole:
-        times = pl.when(count.abs() < 2.0**63).then(times.round()).cast(pl.Int64, strict=False)
-    return counts.to_frame().lazy().select(times).collect(engine="streaming").to_series()
-
-
 def _from_text(texts: pl.Series) -> pl.Series:
     """Microseconds from ISO text or digits. Each form is tried on what the earlier ones left."""
-    times = _from_epoch(texts.cast(pl.Int64, strict=False))
+    times = from_epoch(texts.cast(pl.Int64, strict=False))
     for form in [*_ISO_FORMATS, None]:
         rows = (times.is_null() & texts.is_not_null()).arg_true()
         if rows.is_empty():
             break
         rest = texts.gather(rows)
         if form is None:
-            parsed = _from_epoch(rest.cast(pl.Float64, strict=False))
+            parsed = from_epoch(rest.cast(pl.Float64, strict=False))
         else:
             # The year must come first and in full, or 01-02-03 would pass for the year 1.
             iso = rest.set(rest.str.slice(4, 1) != "-", None).str.replace(" ", "T", literal=True)

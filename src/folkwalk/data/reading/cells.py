@@ -3,13 +3,11 @@
 import polars as pl
 
 from folkwalk.data.ids import ID_RULE, inexact
+from folkwalk.data.notations import from_flag_words
 from folkwalk.data.reading import limits
 from folkwalk.data.reading.options import column_option, option
 from folkwalk.data.reading.table import Table, trimmed
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
-    ["false", "f", "no", "n", "0", "0.0"], False
-)
 _TAG_SEPARATORS = (",", "|", ";")
 
 
@@ -61,8 +59,8 @@ def text(table: Table, column: str) -> pl.Series:
 
 
 def flags(table: Table, column: str) -> pl.Series:
-    words = text(table, column).str.to_lowercase()
-    values = words.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+    words = text(table, column)
+    values = from_flag_words(words)
     table.refuse(column, values.is_null() & words.is_not_null(), "it must be true or false.")
     return values
 

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
+from folkwalk.data.notations import from_epoch
 from folkwalk.data.reading.options import column_option, option
 from folkwalk.data.reading.table import Table, trimmed
 from folkwalk.errors import FolkwalkError
@@ -79,25 +80,12 @@ def _from_counts(counts: pl.Series, table: Table) -> pl.Series:
             return _parse(counts.cast(pl.Int64).cast(pl.String), shape)
     if low >= 1800 and high <= 2100:
         return _parse(counts.cast(pl.Int64).cast(pl.String) + "0101", "%Y%m%d")
-    count = pl.first().cast(pl.Int64 if counts.dtype.is_integer() else pl.Float64, strict=False)
     if low >= 10_000 and high < 80_000:
         table.remarks.append("times are spreadsheet day numbers")
-        micros = ((count - _SPREADSHEET_DAYS_TO_1970) * 86_400).round() * 1_000_000
-    elif max(-low, high) < 10**11:
-        micros = count * 1_000_000
-    else:  # seconds, milliseconds, microseconds or nanoseconds since 1970
-        micros = (
-            pl.when(count.abs() < 10**11)
-            .then(count * 1_000_000)
-            .when(count.abs() < 10**14)
-            .then(count * 1000)
-            .when(count.abs() < 10**17)
-            .then(count)
-            .otherwise(count // 1000)
-        )
-    micros = micros.cast(pl.Int64, strict=False)
+        counts = ((counts.cast(pl.Float64) - _SPREADSHEET_DAYS_TO_1970) * 86_400).round()
+    micros = pl.first()
     in_range = pl.when(micros.is_between(_YEAR_1, _YEAR_10000, closed="left")).then(micros)
-    return counts.to_frame().select(in_range.cast(TIME)).to_series()
+    return from_epoch(counts).to_frame().select(in_range.cast(TIME)).to_series()
 
 
 def _usual_shapes(cells: pl.Series, table: Table) -> list[str]:
