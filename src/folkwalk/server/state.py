@@ -41,6 +41,8 @@ COMMIT;
 class StorageError(FolkwalkError):
     """The state folder cannot be read or written."""
 
+    status = 503
+
 
 class Key(NamedTuple):
     """Hashes of an Idempotency-Key and of its request, from which no id can be had."""
