@@ -70,7 +70,7 @@ def one_user(model: fw.Recommender, case) -> None:
         # The number of sweeps has no bearing on a query's time.
         als = AlternatingLeastSquares(iterations=1, num_threads=THREADS)
         als.fit(matrix, show_progress=False)
-        users = np.random.default_rng(0).choice(len(case.users), 1000).tolist()
+        users = np.random.default_rng(0).choice(np.flatnonzero(case.seen.getnnz(1)), 1000).tolist()
         rows = {user: matrix[user] for user in users}
         theirs = median(seconds(partial(als.recommend, user, rows[user])) for user in users)
     ours = median(seconds(partial(model.recommend, int(case.users[user]))) for user in users)

@@ -12,6 +12,7 @@ SOURCES = {
     "similar users": "saves",
     "closest users": "saves",
     "distant users": "saves",
+    "chosen items": "saves",
     "matching tags": "tags",
     "related topics": "tags",
     "own tags": "tags",
@@ -39,14 +40,15 @@ def _to_items(signals: Signals, breadth: float = 1) -> Walk:
 
 def _through_users(signals: Signals) -> dict[str, Walk]:
     held = signals.held
-    items = Seed("items", signals.graph.items)
-    users = items @ Scale(held.T.degrees(-0.5)) @ Step(held.T) @ Scale(held.degrees(-0.5))
+    holders = Scale(held.T.degrees(-0.5)) @ Step(held.T) @ Scale(held.degrees(-0.5))
+    users = Seed("items", signals.graph.items) @ holders
     close = users @ Sharpen(3, relative=False) @ _to_items(signals, 1 / 4)
     beyond = close @ Scale(held.T.degrees(-0.5)) @ Step(held.T, 1 / 2) @ Scale(held.degrees(-0.75))
     return {
         "similar users": users @ _to_items(signals),
         "closest users": close,
         "distant users": beyond @ _to_items(signals, 1 / 2),
+        "chosen items": Seed("items/chosen", signals.graph.items) @ holders @ _to_items(signals),
     }
 
 
@@ -73,7 +75,7 @@ def _through_friends(signals: Signals) -> dict[str, Walk]:
     graph = signals.graph
     friends, listed = Seed("friends", graph.users), graph.friends
     active = Scale(signals.held.degrees(-0.25))
-    chosen = {"chosen friends": Seed("friends/chosen", graph.users) @ active @ _to_items(signals)}
+    chosen = {"chosen friends": Seed("friends/chosen", graph.users) @ active @ Step(signals.held)}
     if not listed.matrix.edges:
         return chosen
     circle = friends @ Scale(listed.degrees(-0.5)) @ Step(listed) @ Scale(listed.T.degrees(-0.5))

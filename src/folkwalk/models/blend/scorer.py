@@ -1,6 +1,7 @@
 """Blend, built: its routes, its factors and its items' priors, run by one kernel."""
 
 import threading
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -86,6 +87,11 @@ class BlendScorer(WalkScorer):
         for part, values in self.contributions(queries, items).items():
             source = _PART_SOURCES.get(part, "saves")
             totals[source] = totals.get(source, 0) + values
+        # Weights have no route of their own: theirs is the change when a user's are ignored.
+        unweighted = replace(queries, saves=queries.saves.pattern(), news=queries)
+        if (queries.saves.values != 1).any():
+            without = sum(self.contributions(unweighted, items).values())
+            totals["weights"] = np.asarray(sum(totals.values()) - without)
         moves = {}
         for source, values in totals.items():
             means = items.with_values(values).row_sums() / np.maximum(items.lengths(), 1)

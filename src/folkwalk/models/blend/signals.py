@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation, euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse, raised
@@ -48,6 +49,9 @@ class Signals:
         seeds = {"items": held, "tags": _logged(queries.tags), "friends": queries.friends}
         if queries.wishes is not None:
             seeds |= {"tags/chosen": queries.wishes.tags, "friends/chosen": queries.wishes.friends}
+            # A visitor's items are all chosen, and the learned routes serve those better.
+            if (queries.users != NOBODY).all():
+                seeds["items/chosen"] = queries.wishes.items
         return seeds
 
     @cached_property

@@ -30,8 +30,7 @@ _BUILT_IN = {
     # The rest are set by judgement. No history shows what a wish is worth, so those never move.
     "freshness": {"log": 0.1},
     "trend": {"log": 0.2},
-    "chosen tags": {"root": 6.0},
-    "chosen friends": {"root": 6.0},
+    **{f"chosen {seed}": {"root": 6.0, "linear": 3.0} for seed in ("items", "tags", "friends")},
 }
 _AS_GOOD_AS_THE_TAGS = "matching tags", "related topics", "own tags", "tag count"
 

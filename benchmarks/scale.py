@@ -1,0 +1,141 @@
+"""Read, fit, save, load, query and batch on generated data, beside implicit's ALS at its defaults.
+
+python -m benchmarks.scale FOLDER 1e6 1e7 1e8 [--only folkwalk,command,implicit]
+
+Data and models are kept in FOLDER. Each stage runs in its own process, so peaks are its own.
+"""
+
+import argparse
+import multiprocessing
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import polars as pl
+import scipy.sparse as sp
+
+import folkwalk as fw
+from benchmarks.common import THREADS, accuracy, peak_megabytes, seconds, shared_script
+from benchmarks.generate import generate
+
+BATCH = 20_000
+Figures = dict[str, float]
+
+
+def timed(figures: Figures, name: str, work: Callable):
+    start = time.perf_counter()
+    result = work()
+    figures[name] = time.perf_counter() - start
+    return result
+
+
+def private_megabytes() -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("RssAnon:")[1].split()[0]) / 1024
+
+
+def warm_kernels(folder: Path) -> None:
+    """Load the compiled kernels, as any second call in a process finds them."""
+    sample = pl.read_parquet(folder / "saves.parquet", n_rows=150_000)
+    model = fw.fit(fw.Dataset(sample))
+    model.recommend(model.users[:2])
+
+
+def fitting(folder: Path) -> Figures:
+    figures: Figures = {}
+    warm_kernels(folder)
+    data = timed(figures, "read, s", partial(fw.read, folder))
+    model = timed(figures, "fit, s", partial(fw.fit, data, threads=THREADS))
+    figures["peak of read and fit, MB"] = peak_megabytes()
+    timed(figures, "save, s", partial(model.save, folder / ".model.fwalk"))
+    figures["file, MB"] = (folder / ".model.fwalk").stat().st_size / 2**20
+    return figures
+
+
+def querying(folder: Path) -> Figures:
+    figures: Figures = {}
+    warm_kernels(folder)
+    test = pl.read_parquet(folder / "test.parquet")
+    users = test["user_id"].unique().sort()
+    before = private_megabytes()
+    model = timed(figures, "load, s", partial(fw.load, folder / ".model.fwalk", threads=THREADS))
+    timed(figures, "first query, s", partial(model.recommend, users[0]))
+    figures["private memory for both, MB"] = private_megabytes() - before
+    figures["NDCG@10"] = accuracy(model, test)["ndcg@10"]
+
+    def milliseconds(some) -> float:
+        return 1e3 * median(seconds(partial(model.recommend, u, on_unknown="skip")) for u in some)
+
+    figures["median query, ms"] = milliseconds(users[:1000])
+    heaviest = model.users[int(model.graph.seen.matrix.lengths().argmax())]
+    figures["heaviest user, ms"] = milliseconds([heaviest] * 9)
+    batch = model.users.sample(min(BATCH, len(model.users)), seed=0)
+    figures["batch, users a second"] = len(batch) / seconds(partial(model.recommend, batch))
+    return figures
+
+
+def command(folder: Path) -> Figures:
+    def run(*arguments: object) -> float:
+        line = [sys.executable, "-m", "folkwalk", *map(str, arguments)]
+        return seconds(partial(subprocess.run, line, check=True, capture_output=True))
+
+    model, user = folder / ".model.fwalk", pl.read_parquet(folder / "saves.parquet", n_rows=1)[0, 0]
+    return {
+        "folkwalk fit, s": run("fit", folder, "-o", model),
+        "folkwalk recommend --user, s": run("recommend", model, "--user", user),
+        "folkwalk recommend --all, s": run(
+            "recommend", model, "--all", "-o", folder / ".all.parquet"
+        ),
+    }
+
+
+def als(folder: Path) -> Figures:
+    from implicit.cpu.als import AlternatingLeastSquares
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1, "blas")
+    user, item = (column.to_numpy() for column in pl.read_parquet(folder / "saves.parquet"))
+    matrix = sp.csr_matrix((np.ones(len(user), np.float32), (user, item)))
+    figures: Figures = {}
+    model = AlternatingLeastSquares(num_threads=THREADS, random_state=0)
+    timed(figures, "implicit fit, s", partial(model.fit, matrix, show_progress=False))
+
+    test = pl.read_parquet(folder / "test.parquet")
+    users = test["user_id"].unique().sort().to_numpy()
+    top, _ = model.recommend(users, matrix[users], N=20)
+    ranks = np.tile(np.arange(1, 21), len(users))
+    lists = pl.DataFrame({"user_id": np.repeat(users, 20), "item_id": top.ravel(), "rank": ranks})
+    figures["implicit NDCG@10"] = shared_script("score").score(test, lists)["ndcg@10"]
+    with threadpool_limits(THREADS, "blas"):
+        calls = [partial(model.recommend, each, matrix[each]) for each in users[:200]]
+        figures["implicit median query, ms"] = 1e3 * median(map(seconds, calls))
+    return figures
+
+
+def main() -> None:
+    stages = {"folkwalk": [fitting, querying], "command": [command], "implicit": [als]}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("sizes", nargs="+", type=lambda text: int(float(text)))
+    parser.add_argument("--only", default=",".join(stages))
+    arguments = parser.parse_args()
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as pool:
+        for edges in arguments.sizes:
+            folder = arguments.folder / str(edges)
+            if not (folder / "test.parquet").exists():
+                pool.submit(generate, edges, folder).result()
+            for stage in (stage for name in arguments.only.split(",") for stage in stages[name]):
+                for name, figure in pool.submit(stage, folder).result().items():
+                    print(f"{edges:>12,} edges  {name:<32} {figure:,.4g}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+"""What is particular to Blend. The conformance suite covers the rest."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.optimize import minimize
+from scipy.special import logsumexp
+
+import folkwalk as fw
+from folkwalk.graph.graph import Graph
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.compiling import frozen
+from folkwalk.kernels.factors import refine_rows
+from folkwalk.kernels.lanes import aligned_zeros, as_block
+from folkwalk.models.blend import softmax
+from folkwalk.models.blend.holdout import hold_out
+from folkwalk.models.blend.item_features import LATEST, Timeline
+from folkwalk.models.blend.outline import Outline
+from folkwalk.models.blend.signals import Signals
+from folkwalk.models.queries import Queries
+
+PAIR = ["user_id", "item_id"]
+
+
+def clubs(users=400, items=300, size=12, seed=0):
+    """Ten clubs, whose members save mostly their own club's items; and each item's club as a tag."""
+    random = np.random.default_rng(seed)
+    user = np.repeat(np.arange(users), size)
+    club = np.where(random.random(len(user)) < 0.85, user % 10, random.integers(10, size=len(user)))
+    item = club + 10 * (items // 10 * random.random(len(user)) ** 2).astype(int)
+    saves = pl.DataFrame({"user_id": user, "item_id": item}).unique(maintain_order=True)
+    tags = pl.DataFrame({"item_id": range(items), "tag": [f"club{i % 10}" for i in range(items)]})
+    return saves, tags
+
+
+def questions(count=400, seed=0):
+    """A site where one question comes a day, and answers go to the last few."""
+    random = np.random.default_rng(seed)
+    day = [datetime(2020, 1, 1) + timedelta(days=n) for n in range(count)]
+    answers = [
+        (
+            int(random.integers(150)),
+            max(0, n - int(random.integers(4))),
+            day[n] + timedelta(hours=h),
+        )
+        for n in range(count)
+        for h in (1, 2)
+    ]
+    saves = pl.DataFrame(answers, [*PAIR, "timestamp"], orient="row")
+    return fw.Dataset(saves, items={"item_id": range(count), "timestamp": day})
+
+
+def test_ten_rows_give_sensible_lists():
+    held = {"a": "xy", "b": "xyz", "c": "pq", "d": "pqr"}
+    saves = [{"user_id": user, "item_id": item} for user in held for item in held[user]]
+    best = fw.fit(fw.Dataset(saves)).recommend(["a", "c"], k=1)
+    assert best.select("item_id", "source").rows() == [("z", "walk"), ("r", "walk")]
+
+
+@pytest.mark.parametrize("beam", [3, 200])
+def test_skipping_hopeless_items_changes_no_list(beam):
+    model = fw.fit(fw.Dataset(*clubs()), fw.Blend(beam=beam))
+    users, items = np.arange(40), model.graph.items
+    queries = Queries.of_users(model.graph, users)
+    everything = Sparse.stack([Sparse.one_row(np.arange(items), items)] * len(users))
+    scores = sum(model.scorer.contributions(queries, everything).values()).reshape(-1, items)
+    scores[(scores == 0) | (queries.seen.to_scipy().toarray() > 0)] = -np.inf
+    listed = model.recommend(users, k=5)["score"].to_numpy().reshape(-1, 5)
+    np.testing.assert_allclose(listed, -np.sort(-scores)[:, :5], atol=1e-4)
+
+
+def test_the_route_through_similar_users_follows_its_formula():
+    model = fw.fit(fw.Dataset(clubs(users=60, items=50)[0]))
+    held = model.graph.user_items.matrix.to_scipy().toarray().astype(float)
+    by_item, by_user = held.sum(axis=0), held.sum(axis=1)
+    expected = (held[7] / by_item**0.5) @ held.T / by_user**0.5 @ held / by_item**0.3
+    seeds = model.scorer.seeds(Queries.of_users(model.graph, np.array([7])))
+    wanted = {"similar users": Sparse.one_row(np.arange(len(by_item)), len(by_item))}
+    found = model.scorer.walker.read(seeds, wanted)["similar users"]
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+
+
+def test_conjugate_gradients_reach_the_least_squares_solution():
+    random = np.random.default_rng(0)
+    factors, gram, solutions = aligned_zeros(30, 48), aligned_zeros(48, 48), aligned_zeros(5, 48)
+    factors[:] = random.normal(size=factors.shape)
+    gram[:] = 0.05 * factors.T @ factors + 3 * np.eye(48)
+    confidences = random.random((5, 30)) * (random.random((5, 30)) < 0.3)
+    rows = Sparse.from_scipy(confidences)
+    blocks = as_block(frozen(factors)), as_block(frozen(gram))
+    refine_rows(rows.indptr, rows.indices, rows.values, *blocks, 60, as_block(solutions))
+    for found, c in zip(solutions, confidences, strict=True):
+        expected = np.linalg.solve(gram + factors.T * c @ factors, c @ factors)
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_newton_agrees_with_a_general_optimiser():
+    random = np.random.default_rng(0)
+    features = random.normal(size=(3, 200, 20))
+    counts = random.integers(0, 4, (200, 20))
+    chosen = (features[0] - features[1] + random.gumbel(size=(200, 20))).argmax(axis=1)
+    hits = np.arange(20) == chosen[:, None]
+    counts[hits] = 1
+
+    def loss(weights):
+        scores = np.tensordot(weights, features, 1)
+        fit = logsumexp(scores, axis=1, b=counts).sum() - scores[hits].sum()
+        return fit + softmax._SHRINKAGE / 2 * weights @ weights
+
+    found = softmax.fit_softmax(dict(zip("abc", features, strict=True)), hits, counts, {})
+    np.testing.assert_allclose(list(found.values()), minimize(loss, np.zeros(3)).x, atol=0.01)
+
+
+def test_a_hidden_pair_takes_its_tags_along_and_nothing_else():
+    saves, _ = clubs()
+    graph = Graph(fw.Dataset(saves, saves.with_columns(tag=pl.lit("t"))).rows)
+    holdout = hold_out(graph, graph.weights.matrix, None, seed=0)
+    hidden = set(
+        zip(holdout.users[holdout.hidden.row_of_each_edge()], holdout.hidden.indices, strict=True)
+    )
+    everything = set(zip(*graph.rows.saves[:2], strict=True))
+    assert len(hidden) == pytest.approx(len(everything) / 5, rel=0.05)
+    for table in (holdout.rest.saves, holdout.rest.taggings):
+        assert set(zip(*table[:2], strict=True)) == everything - hidden
+
+
+def test_the_timeline_counts_only_what_came_before():
+    graph = Graph(questions(60).rows)
+    timeline = Timeline(Signals(graph, Outline.of(graph, 0)))
+    _, item, _, time = graph.rows.saves
+    items = np.arange(60)
+    for now in (np.sort(time)[70], LATEST):
+        before = np.bincount(item[time < now], minlength=60)
+        moment = np.array([now])
+        np.testing.assert_allclose(
+            timeline.savers(items, moment), before * len(time) / before.sum()
+        )
+        born = graph.rows.item_time <= now
+        newer = born.sum() - 1 - items[born]
+        found = timeline.features(items, moment)["freshness:log"][born]
+        np.testing.assert_allclose(found, -0.5 * np.log1p(newer))
+
+
+@pytest.mark.parametrize("user", [3, "a stranger"])
+def test_fresh_items_lead_where_age_matters(user):
+    model = fw.fit(questions())
+    asked = fw.Dataset(items={"item_id": [400], "timestamp": [datetime(2021, 2, 4)]})
+    listed = model.update(add=asked).recommend(user, k=5, on_unknown="popular")["item_id"]
+    assert 400 in listed
+    assert listed.min() >= 390
+
+
+def test_tags_that_say_nothing_are_not_trusted():
+    saves, tags = clubs()
+    shuffled = tags.with_columns(pl.col("tag").shuffle(seed=0))
+    trust = [Outline.of(Graph(fw.Dataset(saves, t).rows), 0).tag_trust for t in (tags, shuffled)]
+    assert trust == [1, 0]
+
+
+def test_steering_changes_the_head_of_the_list():
+    model = fw.fit(fw.Dataset(*clubs()))
+    assert (model.recommend(0, k=5)["item_id"] % 10 == 0).all()
+    for wish in ({"tags": "club3"}, {"items": [3, 13]}, {"friends": [3, 13, 23]}):
+        assert (model.recommend_for(user=0, k=5, **wish)["item_id"] % 10 == 3).any(), wish
+
+
+def test_the_summary_credits_only_the_sources_that_the_data_has():
+    shares = dict(fw.fit(fw.Dataset(*clubs())).summary().select("source", "share").rows())
+    assert shares["saves"] + shares["tags"] == pytest.approx(1)
+    assert min(shares["saves"], shares["tags"]) > 0
+    assert shares["friends"] is shares["dates"] is shares["weights"] is None
+
+
+def test_noise_tags_cost_at_most_two_percent(shared):
+    from benchmarks.common import accuracy, read_case
+
+    tables, test = read_case("lastfm-sociallgn")
+    noise = np.random.default_rng(0).integers(500, size=len(tables["saves"])).astype(str)
+    noisy = tables | {"tags": tables["saves"].with_columns(tag=pl.Series(noise))}
+    clean, dirty = (accuracy(fw.fit(fw.Dataset(**t)), test)["ndcg@10"] for t in (tables, noisy))
+    assert dirty > 0.98 * clean
+    assert clean > 0.2592  # implicit's ALS, tuned on this test split
+
+
+def test_suggested_tags_prefer_the_users_own_word_for_such_items():
+    posts = [("ada", film, tag) for film in ("alien", "moon") for tag in ("scifi", "space")]
+    posts += [("ada", film, "love") for film in ("amelie", "once", "carol")]
+    posts += [(u, film, "space") for u in ("bo", "cy") for film in ("alien", "moon", "solaris")]
+    tags = pl.DataFrame(posts, [*PAIR, "tag"], orient="row")
+    suggested = fw.fit(fw.Dataset(tags=tags)).suggest_tags("ada", "solaris")["tag"]
+    assert suggested.to_list() == ["space", "scifi", "love"]
