@@ -23,8 +23,6 @@ def nearest_by_cosine(graph: Graph, profiles: Relation, count: int) -> Relation:
     size, units = profiles.shape[0], profiles.unit_length()
 
     def make() -> Sparse:
-        if not size:
-            return Sparse.one_each(np.empty(0, np.int32), 0)
         return nearest(Step(units) @ Step(units.T), size, count, graph.threads, with_self=False)
 
     return graph.relation(f"{profiles.name}.nearest{count}", (size, size), make)

@@ -1,6 +1,7 @@
 """What chance alone scores."""
 
 import zlib
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -11,6 +12,9 @@ from folkwalk.kernels.compiling import Array
 from folkwalk.models.base import Learned, Model
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import DenseScorer, Scorer
+from folkwalk.walks.lists import Lists, Sieve
+
+_HEAD = 256
 
 
 class Random(Model):
@@ -21,14 +25,41 @@ class Random(Model):
     seed: int = Field(default=0, ge=0, description="another seed gives other shuffles")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        def scores(queries: Queries) -> Array:
-            drawn = np.zeros((len(queries), graph.items), np.float32)
-            for query in np.flatnonzero(~queries.are_blank()).tolist():
-                generator = np.random.default_rng([self.seed, *_identity(queries, query)])
-                drawn[query] = 1 - generator.random(graph.items, np.float32)
-            return drawn
+        return _Shuffles(graph, self.seed)
 
-        return DenseScorer(graph, "chance", scores)
+
+class _Shuffles(DenseScorer):
+    """Draws the head of each shuffle first, and the rest only for a list that runs past it."""
+
+    def __init__(self, graph: Graph, seed: int) -> None:
+        super().__init__(graph, "chance", self._whole)
+        self._seed = seed
+        self._head_scores = np.linspace(1, 0.75, min(_HEAD, graph.items), dtype=np.float32)
+
+    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
+        if sieve.only is not None:
+            return super().best(queries, sieve, length)
+        lists = Lists.empty(len(queries), length)
+        for query, head, _ in self._heads(queries):
+            admitted = sieve.allowed[head] & ~sieve.barred.has(np.full(len(head), query), head)
+            places = np.flatnonzero(admitted)[:length]
+            if len(places) < length:
+                return super().best(queries, sieve, length)
+            lists.nodes[query], lists.scores[query] = head[places], self._head_scores[places]
+        return lists
+
+    def _whole(self, queries: Queries) -> Array:
+        scores = np.zeros((len(queries), self.graph.items), np.float32)
+        for query, head, generator in self._heads(queries):
+            scores[query] = (1 - generator.random(self.graph.items, np.float32)) / 2
+            scores[query, head] = self._head_scores
+        return scores
+
+    def _heads(self, queries: Queries) -> Iterator[tuple[int, Array, np.random.Generator]]:
+        for query in np.flatnonzero(~queries.are_blank()).tolist():
+            generator = np.random.default_rng([self._seed, *_identity(queries, query)])
+            head = generator.choice(self.graph.items, len(self._head_scores), replace=False)
+            yield query, head, generator
 
 
 def _identity(queries: Queries, query: int) -> list[int]:
