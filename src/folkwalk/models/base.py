@@ -9,6 +9,7 @@ import pydantic
 
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
+from folkwalk.models.costs import Cost
 from folkwalk.models.scorers import Scorer
 
 #: What a model learns from the data and keeps through updates. It must be JSON.
@@ -50,6 +51,10 @@ class Model(pydantic.BaseModel, ABC):
                 super().__init__(**settings)
             except pydantic.ValidationError as error:
                 raise FolkwalkError(_complaint(type(self), error)) from None
+
+    def cost(self, graph: Graph) -> Cost:
+        """A quick estimate, for a model whose time or memory can get out of hand."""
+        return Cost()
 
     def learn(self, graph: Graph) -> Learned:
         """Whatever must be learned once, rather than rebuilt with each update."""

@@ -2,7 +2,9 @@
 
 from pydantic import Field
 
+from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Model
+from folkwalk.models.costs import Cost, exact_blocks
 from folkwalk.walks.beam import Beam
 
 # Nearer to 1, the limit takes tens of thousands of rounds.
@@ -29,3 +31,9 @@ class PaperWalk(Model):
 
     def bounds(self) -> Beam | None:
         return None if self.beam is None else Beam(self.beam, self.fan_out)
+
+    def cost(self, graph: Graph) -> Cost:
+        """The executor's part, to which each walk adds its own."""
+        if self.beam is None:
+            return exact_blocks(graph) + Cost(query_cure="set beam=200")
+        return Cost(query_cure="lower beam")

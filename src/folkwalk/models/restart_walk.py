@@ -8,6 +8,7 @@ from pydantic import Field
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation
 from folkwalk.models.base import Between, Learned, OneOf
+from folkwalk.models.costs import Cost, joint_walking, rounds_to_settle
 from folkwalk.models.paper_walk import MOST_DAMPING, PaperWalk
 from folkwalk.models.queries import Queries, sharing_one
 from folkwalk.models.scorers import Scorer, WalkScorer
@@ -40,6 +41,16 @@ class RestartWalk(PaperWalk):
     restart_from: Annotated[Literal["history", "user"], OneOf("history", "user")] = Field(
         default="history", description="q: the user alone, or half the user and half their items"
     )
+
+    def cost(self, graph: Graph) -> Cost:
+        walked = [graph.weights]
+        walked += [graph.user_tags, graph.item_tags] if self.use_tags else []
+        walked += [graph.friends] if self.use_friends else []
+        rounds = rounds_to_settle(1 - self.restart, self.tolerance)
+        walk = joint_walking(graph, walked, rounds, self.bounds())
+        if self.transitions == "bayesian":  # its blocks take two hops, through larger matrices
+            walk = Cost(2 * walk.fit_seconds, 2.5 * walk.query_seconds, 1.5 * walk.peak_bytes)
+        return super().cost(graph) + walk
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         joint = JointGraph(graph, self.use_friends, self.use_tags)

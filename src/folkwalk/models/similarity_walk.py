@@ -10,6 +10,7 @@ from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.base import Between, Learned, OneOf
+from folkwalk.models.costs import Cost, NeighborSearch, edges_of, rounds_to_settle, walking
 from folkwalk.models.paper_walk import MOST_DAMPING, PaperWalk
 from folkwalk.models.queries import Queries, sharing_one
 from folkwalk.models.scorers import Scorer, WalkScorer
@@ -70,6 +71,26 @@ class SimilarityWalk(PaperWalk):
                 rule = f"with steps=None it must be {MOST_DAMPING} or less"
                 raise ValueError(f"{setting} is {damping:g}; {rule}")
         return self
+
+    def cost(self, graph: Graph) -> Cost:
+        cost = super().cost(graph)
+        if self.item_walk_weight > 0:
+            cost += self._side_cost(graph, "items", self.item_tag_weight, self.item_damping)
+        if self.item_walk_weight < 1:
+            cost += self._side_cost(graph, "users", self.user_tag_weight, self.user_damping)
+        return cost
+
+    def _side_cost(
+        self, graph: Graph, among: Literal["users", "items"], tag_weight: float, damping: float
+    ) -> Cost:
+        rounds = rounds_to_settle(damping, self.tolerance) if self.steps is None else self.steps
+        if self.neighbors is None:
+            tags = graph.item_tags if among == "items" else graph.user_tags
+            hops = 2 * [edges_of(graph.user_items), edges_of(tags)]
+            return walking(graph, hops, rounds, self.bounds())
+        search = NeighborSearch(graph, among, self.neighbors, with_tags=tag_weight > 0)
+        cure = Cost(fit_cure="drop neighbors", memory_cure="drop neighbors")
+        return search.cost + walking(graph, [search.kept], rounds, self.bounds()) + cure
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         held = graph.user_items

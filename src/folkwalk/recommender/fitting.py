@@ -6,6 +6,7 @@ from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Model
+from folkwalk.models.costs import check_fit
 from folkwalk.models.registry import DEFAULT_MODEL
 from folkwalk.recommender import saving
 from folkwalk.recommender.recommender import Recommender
@@ -13,7 +14,10 @@ from folkwalk.runtime.threads import refuse_forked, thread_budget
 
 
 def fit(data: Dataset, model: Model | None = None, *, threads: int | None = None) -> Recommender:
-    """Fit a model, `Blend()` by default, on `threads` threads: by default one for each CPU."""
+    """Fit a model, `Blend()` by default, on `threads` threads: by default one for each CPU.
+
+    A fit that memory cannot hold is refused, and one of over an hour starts with a warning.
+    """
     refuse_forked()
     model = DEFAULT_MODEL() if model is None else model
     if not isinstance(data, Dataset):
@@ -24,6 +28,7 @@ def fit(data: Dataset, model: Model | None = None, *, threads: int | None = None
     if not len(data.rows.saves.item) and not len(data.rows.taggings.item):
         raise FolkwalkError("There is nothing to learn from: the data has no saves and no tags.")
     graph = Graph(data.rows, thread_budget(threads))
+    check_fit(model, model.cost(graph))
     return Recommender(data, model, model.learn(graph), graph)
 
 

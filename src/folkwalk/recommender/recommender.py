@@ -15,6 +15,7 @@ from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.base import Learned, Model
+from folkwalk.models.costs import Cost, check_batch
 from folkwalk.models.people import people_walker
 from folkwalk.models.queries import Queries
 from folkwalk.models.tagging import tag_scores
@@ -48,6 +49,7 @@ class Recommender:
         self.model = model
         self.learned = learned
         self.graph = graph
+        graph.make_room()
         self.scorer = model.build(graph, learned)
         self.scorer.warm_up()
 
@@ -98,7 +100,7 @@ class Recommender:
         batch = Batch(
             len(codes), lambda span: Queries.of_users(self.graph, codes[span]), ids.alias("user_id")
         )
-        return list_items(self.data, self.scorer, batch, k, options)
+        return self._lists(batch, k, options)
 
     def recommend_for(
         self,
@@ -124,7 +126,7 @@ class Recommender:
             query = history.steered_by(query) if any(map(len, seeds)) else history
             lead = "because you saved or picked" if len(seeds[0]) else Batch.lead
             batch = Batch(1, lambda _: query, self.data.user_ids.take(own).alias("user_id"), lead)
-        return _whole(list_items(self.data, self.scorer, batch, k, options))
+        return _whole(self._lists(batch, k, options))
 
     def similar_items(
         self, items: Ids, k: int = 10, **options: Unpack[ListOptions]
@@ -138,7 +140,7 @@ class Recommender:
             ids.alias("similar_to"),
             lead="similar to",
         )
-        return _whole(list_items(self.data, self.scorer, batch, k, options))
+        return _whole(self._lists(batch, k, options))
 
     def similar_users(self, user: Id, k: int = 10, *, offset: int = 0) -> pl.DataFrame:
         """People to follow: those most like the user, leaving out their present friends."""
@@ -207,6 +209,16 @@ class Recommender:
         """Write one self-contained file. An earlier file stays whole until the new one is."""
         refuse_forked()
         saving.write(path, saving.Saved(self.data, self.model, self.learned, self.graph.shelf))
+
+    def _lists(self, batch: Batch, k: int, options: ListOptions) -> Iterator[pl.DataFrame]:
+        frames = list_items(self.data, self.scorer, batch, k, options)
+        if batch.count > 1:
+            check_batch(self.model, self._cost, self.graph, batch.count)
+        return frames
+
+    @cached_property
+    def _cost(self) -> Cost:
+        return self.model.cost(self.graph)
 
     def _rebuilt(self, data: Dataset) -> "Recommender":
         return Recommender(data, self.model, self.learned, Graph(data.rows, self.graph.threads))

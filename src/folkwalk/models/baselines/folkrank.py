@@ -9,6 +9,7 @@ from scipy.sparse import block_array
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.models.base import Between, Learned, Model
+from folkwalk.models.costs import Cost, exact_blocks, joint_walking, rounds_to_settle
 from folkwalk.models.paper_walk import MOST_DAMPING
 from folkwalk.models.queries import Queries, sharing_one
 from folkwalk.models.scorers import Scorer, WalkScorer
@@ -36,6 +37,11 @@ class FolkRank(Model):
         lt=1,
         description="a query stops once its own L1 change falls below this",
     )
+
+    def cost(self, graph: Graph) -> Cost:
+        walked = graph.user_items, graph.user_tags, graph.item_tags
+        walk = joint_walking(graph, walked, rounds_to_settle(self.damping, self.tolerance))
+        return walk + exact_blocks(graph) + Cost(query_cure="lower damping")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         joint = JointGraph(graph, use_friends=False, use_tags=True)

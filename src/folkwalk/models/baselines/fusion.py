@@ -16,6 +16,7 @@ from folkwalk.models.baselines.neighborhoods import (
     neighbors_items,
 )
 from folkwalk.models.baselines.visitors import history
+from folkwalk.models.costs import Cost, NeighborSearch, exact_blocks
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer, WalkScorer
 from folkwalk.walks.expressions import Seed, Step
@@ -41,6 +42,12 @@ class Fusion(Model):
     user_weight: Annotated[float, Between(0, 1)] = Field(
         default=0.5, ge=0, le=1, description="the user part's share of the score"
     )
+
+    def cost(self, graph: Graph) -> Cost:
+        users = NeighborSearch(graph, "users", self.user_neighbors, with_tags=True)
+        items = NeighborSearch(graph, "items", self.item_neighbors, with_tags=True)
+        cure = Cost(memory_cure="lower user_neighbors and item_neighbors")
+        return users.cost + items.cost + exact_blocks(graph) + cure
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         held = graph.user_items

@@ -8,6 +8,7 @@ from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Learned, Model
 from folkwalk.models.baselines.neighborhoods import Neighbors, nearest_by_cosine
 from folkwalk.models.baselines.visitors import history
+from folkwalk.models.costs import Cost, NeighborSearch, exact_blocks
 from folkwalk.models.scorers import Scorer, WalkScorer
 from folkwalk.walks.expressions import Seed, Step
 
@@ -20,6 +21,10 @@ class ItemKnn(Model):
     neighbors: Neighbors = Field(
         default=100, description="k: how many of the most similar items count"
     )
+
+    def cost(self, graph: Graph) -> Cost:
+        search = NeighborSearch(graph, "items", self.neighbors)
+        return search.cost + exact_blocks(graph) + Cost(memory_cure="lower neighbors")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         nearest = nearest_by_cosine(graph, graph.user_items.T, self.neighbors)

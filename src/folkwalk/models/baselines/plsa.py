@@ -18,6 +18,7 @@ from folkwalk.models.baselines.factors import (
     rows_of,
 )
 from folkwalk.models.baselines.visitors import history
+from folkwalk.models.costs import Cost, factorising
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer
 from folkwalk.runtime.progress import track
@@ -42,6 +43,10 @@ class Plsa(FactorModel):
     iterations: Annotated[int, Between(10, 200, log=True)] = Field(
         default=80, ge=1, le=10_000, description="rounds of EM; stopping early curbs overfitting"
     )
+
+    def cost(self, graph: Graph) -> Cost:
+        work = factorising(graph, padded_width(self.topics), passes=self.iterations, copies=3)
+        return work + Cost(fit_cure="lower iterations or topics", memory_cure="lower topics")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         shape = graph.items + graph.users, padded_width(self.topics)

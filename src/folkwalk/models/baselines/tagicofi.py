@@ -20,6 +20,7 @@ from folkwalk.models.baselines.factors import (
     rows_of,
 )
 from folkwalk.models.baselines.visitors import history
+from folkwalk.models.costs import Cost, factorising
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer
 from folkwalk.runtime.progress import track
@@ -53,6 +54,11 @@ class TagiCoFi(FactorModel):
         default=0.05, gt=0, le=1, description="c for a pair that the user does not hold"
     )
     iterations: int = Field(default=12, ge=1, le=10_000, description="sweeps over users and items")
+
+    def cost(self, graph: Graph) -> Cost:
+        passes = 2 * (_SWEEP_STEPS + 1) * self.iterations
+        work = factorising(graph, padded_width(self.factors), passes, copies=6)
+        return work + Cost(fit_cure="lower iterations or factors", memory_cure="lower factors")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         width = padded_width(self.factors)

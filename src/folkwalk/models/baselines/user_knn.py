@@ -8,6 +8,7 @@ from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Learned, Model
 from folkwalk.models.baselines.neighborhoods import Neighbors, UserNeighbors, neighbors_items
 from folkwalk.models.baselines.visitors import history
+from folkwalk.models.costs import Cost, NeighborSearch, exact_blocks
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer, WalkScorer
 from folkwalk.walks.walker import Seeds
@@ -21,6 +22,10 @@ class UserKnn(Model):
     neighbors: Neighbors = Field(
         default=100, description="k: how many of the most similar users count"
     )
+
+    def cost(self, graph: Graph) -> Cost:
+        search = NeighborSearch(graph, "users", self.neighbors)
+        return search.cost + exact_blocks(graph) + Cost(memory_cure="lower neighbors")
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         neighbors = UserNeighbors(graph, graph.user_items, self.neighbors)
