@@ -14,8 +14,8 @@ from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import frozen
 from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.lanes import aligned_zeros, as_block
-from folkwalk.models.blend import softmax
-from folkwalk.models.blend.holdout import hold_out
+from folkwalk.models.blend import outline, softmax
+from folkwalk.models.blend.holdout import hold_out, without
 from folkwalk.models.blend.item_features import LATEST, Timeline
 from folkwalk.models.blend.outline import Outline
 from folkwalk.models.blend.signals import Signals
@@ -116,13 +116,14 @@ def test_newton_agrees_with_a_general_optimiser():
 def test_a_hidden_pair_takes_its_tags_along_and_nothing_else():
     saves, _ = clubs()
     graph = Graph(fw.Dataset(saves, saves.with_columns(tag=pl.lit("t"))).rows)
-    holdout = hold_out(graph, graph.weights.matrix, None, seed=0)
+    holdout = hold_out(graph.weights.matrix, None, seed=0)
     hidden = set(
         zip(holdout.users[holdout.hidden.row_of_each_edge()], holdout.hidden.indices, strict=True)
     )
     everything = set(zip(*graph.rows.saves[:2], strict=True))
     assert len(hidden) == pytest.approx(len(everything) / 5, rel=0.05)
-    for table in (holdout.rest.saves, holdout.rest.taggings):
+    rest = without(graph.rows, holdout.pairs)
+    for table in (rest.saves, rest.taggings):
         assert set(zip(*table[:2], strict=True)) == everything - hidden
 
 
@@ -150,6 +151,15 @@ def test_fresh_items_lead_where_age_matters(user):
     listed = model.update(add=asked).recommend(user, k=5, on_unknown="popular")["item_id"]
     assert 400 in listed
     assert listed.min() >= 390
+
+
+def test_factors_that_are_made_once_equal_those_of_a_fresh_build(monkeypatch):
+    monkeypatch.setattr(outline, "_LARGE", 1000)
+    model = fw.fit(fw.Dataset(*clubs()))
+    assert model.learned["outline"]["factorise_once"]
+    lists = model.recommend(model.users)
+    assert lists.equals(model.update().recommend(model.users))
+    assert (lists["user_id"] % 10 == lists["item_id"] % 10).mean() > 0.9
 
 
 def test_tags_that_say_nothing_are_not_trusted():

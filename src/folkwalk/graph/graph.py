@@ -83,14 +83,17 @@ class Graph:
         user, item, _, _ = self.user_taggings
         if not len(user):
             return saves
-        # Sparse sums drop zeros, so add up positions instead: a save's from 2, and 1 for a tag.
-        places = saves.to_scipy().astype(np.int64)
-        places.data = 2 * np.arange(1, saves.edges + 1)
         first = np.concatenate([[True], (user[1:] != user[:-1]) | (item[1:] != item[:-1])])
-        tagged = Sparse.from_sorted(user[first], item[first], np.ones(first.sum()), saves.shape)
-        both = places + tagged.to_scipy().astype(np.int64)
-        weights = np.concatenate([[1], saves.values], dtype=np.float32)[both.data // 2]
-        return Sparse(both.indptr, both.indices, weights, self.items)
+        user, item = user[first], item[first]
+        unsaved = ~saves.has(user, item)
+        if not unsaved.any():
+            return saves
+        tagged = Sparse.from_sorted(
+            user[unsaved], item[unsaved], np.ones(unsaved.sum()), saves.shape
+        )
+        # Sparse sums drop zeros, so a weight of 0 goes through this one as -1.
+        both = saves.with_values(np.where(saves.values == 0, -1, saves.values)) + tagged
+        return both.with_values(np.maximum(both.values, 0))
 
     def _user_tags(self) -> Sparse:
         user, _, tag, _ = self.user_taggings

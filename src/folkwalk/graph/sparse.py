@@ -131,10 +131,16 @@ class Sparse:
 
     def scale_columns(self, factors: Array) -> "Sparse":
         """Entries that come to 0 are dropped."""
-        return self.with_values(self.values * factors[self.indices]).without_zeros()
+        scaled = factors.astype(np.float32)[self.indices]
+        scaled *= self.values
+        return self.with_values(scaled).without_zeros()
 
     def without_zeros(self) -> "Sparse":
-        return self if self.values.all() else Sparse.from_scipy(self.to_scipy())
+        if self.values.all():
+            return self
+        rows = self.to_scipy().copy()
+        rows.eliminate_zeros()
+        return Sparse(rows.indptr, rows.indices, rows.data, self.width)
 
     def normalize(self) -> "Sparse":
         """Divide each row by its sum."""

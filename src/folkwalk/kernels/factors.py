@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from folkwalk.kernels.compiling import Array, Index, helper, kernel
-from folkwalk.kernels.lanes import add_scaled, dot, lane, load, store, zeros
+from folkwalk.kernels.lanes import add_scaled, dot, lane, load, prefetch, store, zeros
 
 _CONVERGED = 1e-20
+_AHEAD = 8  # edges between asking for a factor and needing it
 
 
 @helper
@@ -26,6 +27,19 @@ def times(matrix: Array, block: Array, row: Index) -> Any:
 
 
 @helper
+def _image(block: Array, row: Index, edges: Any, factors: Array, gram: Array, target: Any) -> Any:
+    """gram x + Σ c_j (v_j · x - target) v_j, for x in a block's row."""
+    columns, confidences = edges
+    image, last = times(gram, block, row), len(columns) - 1
+    for edge in range(len(columns)):
+        prefetch(factors, columns[np.uint64(min(edge + _AHEAD, last))])
+        factor = load(factors, columns[np.uint64(edge)])
+        excess = dot(factor, load(block, row)) - target
+        image = add_scaled(image, confidences[np.uint64(edge)] * excess, factor)
+    return image
+
+
+@helper
 def refine(
     solutions: Array,
     row: Index,
@@ -36,21 +50,15 @@ def refine(
     steps: int,
 ) -> None:
     """Move one row of `solutions` toward its optimum. The row is working memory meanwhile."""
-    one = np.float32(1)
+    one, edges = np.float32(1), (columns, confidences)
     solution = load(solutions, row)
-    residual = add_scaled(zeros(gram), -one, times(gram, solutions, row))
-    for edge in range(np.uint64(len(columns))):
-        factor = load(factors, columns[edge])
-        residual = add_scaled(residual, confidences[edge] * (one - dot(factor, solution)), factor)
+    residual = add_scaled(zeros(gram), -one, _image(solutions, row, edges, factors, gram, one))
     direction, error = residual, dot(residual, residual)
     for _ in range(steps):
         if error < _CONVERGED:
             break
         store(solutions, row, direction)
-        image = times(gram, solutions, row)
-        for edge in range(np.uint64(len(columns))):
-            factor = load(factors, columns[edge])
-            image = add_scaled(image, confidences[edge] * dot(factor, direction), factor)
+        image = _image(solutions, row, edges, factors, gram, np.float32(0))
         stride = error / dot(direction, image)
         solution = add_scaled(solution, stride, direction)
         residual = add_scaled(residual, -stride, image)

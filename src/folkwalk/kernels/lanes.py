@@ -126,6 +126,21 @@ def store(typing: Any, block: Any, row: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, block: Any, row: Any) -> Any:
+    """Start bringing a row into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _LANE, _LANE, _LANE])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        reading, every_level, data = _LANE(0), _LANE(3), _LANE(1)
+        for piece in _pointers(context, builder, signature, arguments):
+            address = builder.bitcast(piece, cgutils.voidptr_t)
+            builder.call(function, [address, reading, every_level, data])
+
+    return types.void(block, row), emit
+
+
+@intrinsic
 def lane(typing: Any, block: Any, row: Any, index: Any) -> Any:
     """One float of a block's row."""
 

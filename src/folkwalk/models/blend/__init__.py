@@ -11,6 +11,7 @@ from folkwalk.models.blend.learning import learn_weights
 from folkwalk.models.blend.outline import Outline
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.signals import Signals
+from folkwalk.models.blend.taste import Factorisation
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.scorers import Scorer
 from folkwalk.walks.beam import Beam
@@ -43,4 +44,5 @@ class Blend(Model):
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         signals = Signals(graph, Outline(**learned["outline"]))
         beam = Beam(self.beam, self.fan_out)
-        return BlendScorer(signals, Weights(**learned["weights"]), beam, self.seed)
+        taste = Factorisation(signals, self.seed)
+        return BlendScorer(signals, taste, Weights(**learned["weights"]), beam)

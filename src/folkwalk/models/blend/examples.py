@@ -8,7 +8,7 @@ from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.compiling import Array
 from folkwalk.kernels.ranking import NO_NODE
-from folkwalk.models.blend.holdout import Holdout
+from folkwalk.models.blend.holdout import Holdout, without
 from folkwalk.models.blend.item_features import LATEST, Timeline, standing
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.signals import Signals
@@ -45,7 +45,8 @@ class Examiner:
     """Makes examples from one hold-out. `rest` is the graph without its hidden pairs."""
 
     def __init__(self, whole: Signals, timeline: Timeline, holdout: Holdout) -> None:
-        self.rest = Signals(Graph(holdout.rest, whole.graph.threads), whole.outline)
+        rest = Graph(without(whole.graph.rows, holdout.pairs), whole.graph.threads)
+        self.rest = Signals(rest, whole.outline)
         self.dated = bool((holdout.now != LATEST).any())
         self._whole = whole
         self._timeline = timeline

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from folkwalk.data.rows import UNDATED, Rows, select
-from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.blend.item_features import LATEST
@@ -17,13 +16,13 @@ _FEWEST_RECENT_USERS = 1000
 
 
 class Holdout(NamedTuple):
-    rest: Rows
+    pairs: Sparse  #: users × items
     users: Array
     hidden: Sparse  #: a row for each of the users
     now: Array  #: for each, the moment of their first hidden pair, or LATEST
 
 
-def hold_out(graph: Graph, pairs: Sparse, times: Array | None, seed: int) -> Holdout:
+def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
     """Hide a fifth of some users' pairs: with dates, the latest ones of the latest users."""
     random = np.random.default_rng(seed)
     active = np.flatnonzero(pairs.lengths())
@@ -63,12 +62,10 @@ def hold_out(graph: Graph, pairs: Sparse, times: Array | None, seed: int) -> Hol
     everyone = Sparse.from_sorted(
         users[hidden.row_of_each_edge()], hidden.indices, hidden.values, pairs.shape
     )
-    return Holdout(
-        _without(graph.rows, everyone), users[learning], hidden.take(learning), now[learning]
-    )
+    return Holdout(everyone, users[learning], hidden.take(learning), now[learning])
 
 
-def _without(rows: Rows, hidden: Sparse) -> Rows:
+def without(rows: Rows, hidden: Sparse) -> Rows:
     """A hidden pair takes that user's tags on the item along."""
     saves, taggings = rows.saves, rows.taggings
     return replace(

@@ -11,6 +11,7 @@ from folkwalk.models.blend.item_features import Timeline
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.signals import Signals
 from folkwalk.models.blend.softmax import fit_softmax
+from folkwalk.models.blend.taste import Factorisation
 from folkwalk.models.blend.weights import Weights
 from folkwalk.walks.beam import Beam
 
@@ -29,13 +30,15 @@ def learn_weights(whole: Signals, beam: Beam, seed: int) -> Weights:
 
     found = []
     for fold in range(folds):
-        holdout = hold_out(whole.graph, pairs, timeline.pair_times, seed + fold)
+        holdout = hold_out(pairs, timeline.pair_times, seed + fold)
         if not len(holdout.users):
             continue
+        shared = Factorisation(whole, seed) if whole.outline.factorise_once else None
         examiner = Examiner(whole, timeline, holdout)
+        taste = shared or Factorisation(examiner.rest, seed)
         if examiner.dated:
             weights = replace(weights, stranger=_for_strangers(examiner.unwalked(), weights))
-        found.append(examiner.walked(BlendScorer(examiner.rest, weights, beam, seed)))
+        found.append(examiner.walked(BlendScorer(examiner.rest, taste, weights, beam)))
         if examiner.dated:  # only one set of pairs is the latest
             break
     return _fitted(weights, [fold for fold in found if len(fold[0].hits)])

@@ -10,6 +10,7 @@ from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.walks.beam import Beam
 
 _USUAL_HISTORY = 45
+_LARGE = 3_000_000  # pairs
 _SAMPLED_PAIRS = 5000
 _FEWEST_PAIRS = 1000
 # Shuffled tags measured 0.9 to 1.1 on public data sets, and real ones 1.8 or more.
@@ -27,6 +28,9 @@ class Outline:
     #: The factorisation's size, and its number of sweeps.
     rank: int
     sweeps: int
+    #: On large data the factors never see the hold-out, a sliver, so that one set serves for
+    #: learning and for queries.
+    factorise_once: bool
 
     @staticmethod
     def of(graph: Graph, seed: int) -> "Outline":
@@ -37,12 +41,12 @@ class Outline:
         # More pairs can fill more factors, until their cost outgrows what they add to the walks.
         pairs = graph.weights.matrix.edges
         rank = 48 if pairs < 100_000 else 64
-        if pairs < 4_000_000 and (pairs >= 400_000 or density > 2):
+        if pairs < _LARGE and (pairs >= 400_000 or density > 2):
             rank = 128
         # Tags' rows help the factors to converge, and make each sweep dearer.
         stacked = tag_trust and graph.item_tags.matrix.edges
         sweeps = 10 if pairs < 400_000 and not stacked else 6
-        return Outline(saves_apart, tag_trust, density, rank, sweeps)
+        return Outline(saves_apart, tag_trust, density, rank, sweeps, pairs >= _LARGE)
 
     def widened(self, beam: Beam) -> Beam:
         return Beam(round(beam.width * self.density), round(beam.fan_out * self.density))

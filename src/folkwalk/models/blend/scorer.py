@@ -40,14 +40,16 @@ class Survey(NamedTuple):
 class BlendScorer(WalkScorer):
     """Every item that a route reaches gets the same formula, so no filter or `k` changes it."""
 
-    def __init__(self, signals: Signals, weights: Weights, beam: Beam, seed: int) -> None:
+    def __init__(
+        self, signals: Signals, taste: Factorisation, weights: Weights, beam: Beam
+    ) -> None:
         beam = signals.outline.widened(beam)
         super().__init__(
             signals.graph, routes(signals), signals.seeds, beam, tag_routes=THROUGH_ITEM_TAGS
         )
         self.signals = signals
         self._weights = weights
-        self._taste = Factorisation(signals, seed)
+        self._taste = taste
         self._tables: dict[BeamExecutor, Array] = {}
         self._local = threading.local()
 

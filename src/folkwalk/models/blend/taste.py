@@ -13,6 +13,8 @@ from folkwalk.kernels.blend import Taste
 from folkwalk.kernels.compiling import Array, frozen
 from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.lanes import aligned_zeros, as_block
+from folkwalk.models.blend.holdout import hold_out
+from folkwalk.models.blend.item_features import Timeline
 from folkwalk.models.blend.signals import Signals
 from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import one_blas_thread, run_all, spans
@@ -55,13 +57,19 @@ class Factorisation:
     @cached_property
     def _rows(self) -> Sparse:
         signals = self._signals
-        counts = signals.tagged_items
+        users, counts = signals.held.matrix, signals.tagged_items
+        if signals.outline.factorise_once:
+            times = Timeline(signals).pair_times
+            hidden = hold_out(signals.targets.matrix, times, self._seed).pairs
+            strengths = users.values.copy()
+            strengths[users.places(hidden.row_of_each_edge(), hidden.indices)] = 0
+            users = users.with_values(strengths).without_zeros()
         if not signals.item_tags.matrix.edges or not signals.outline.tag_trust:
-            return signals.held.matrix
+            return users
         common = np.flatnonzero(counts >= _COMMON_TAG)
         strengths = 2.5 * signals.outline.tag_trust * counts[common] ** -0.25
         tags = signals.item_tags.T.matrix.take(common).scale_rows(strengths)
-        return Sparse.stack([signals.held.matrix, tags])
+        return Sparse.stack([users, tags])
 
     def _confidence(self) -> Array:
         """Popular items count for less. One with a single edge has nothing to teach."""
