@@ -25,7 +25,7 @@ from tests.spark.cluster import two_executors
 
 ALS_SETTINGS = {
     "defaults": {"rank": 10, "maxIter": 10, "regParam": 0.1, "alpha": 1.0},
-    "stronger": {"rank": 64, "maxIter": 10, "regParam": 0.1, "alpha": 20.0},
+    "larger": {"rank": 64, "maxIter": 10, "regParam": 0.1, "alpha": 20.0},
 }
 SAMPLE = 4_000  # users from whom a batch's time is estimated
 
