@@ -13,7 +13,7 @@ class UnknownIdError(FolkwalkError):
 
 
 class FolkwalkWarning(UserWarning):
-    """Part of a request was set aside, and the rest was answered."""
+    """Part of a request was set aside, or the work ahead is long. It goes on all the same."""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
