@@ -87,4 +87,4 @@ def _catalog(items: Checked, codes: Codes, item_count: int) -> Catalog:
         # Where an item's rows disagree, the least value wins, so that their order is of no account:
         # the earliest date, and "unavailable".
         frame = frame.group_by("item").min()
-    return Catalog.of(frame, item_count)
+    return Catalog.of(frame.with_columns(listed=True), item_count)

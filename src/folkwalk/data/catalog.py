@@ -17,10 +17,11 @@ TEXT_FIELDS = ("title", "url")
 class Catalog:
     """One entry for each item of the dataset.
 
-    It is edited as a frame with a row for each listed item: `item` (its code), `title`, `url`,
-    `time` and `available`, null where nothing was stated.
+    It is edited as a frame with a row for each item of which anything is known: `item` (its code),
+    `listed`, `title`, `url`, `time` and `available`, null where nothing was stated.
     """
 
+    # A listed item stays without events. One that got its title from an event leaves with the last.
     listed: NDArray[np.bool_]
     available: NDArray[np.int8]  # 1, 0 or UNSTATED
     time: Times | None
@@ -39,7 +40,7 @@ class Catalog:
         row[frame["item"].to_numpy()] = np.arange(len(frame))
         spread = pl.concat([frame, frame.clear(1)])[row]
         return cls(
-            listed=row < len(frame),
+            listed=spread["listed"].fill_null(False).to_numpy(),
             available=spread["available"].cast(pl.Int8).fill_null(UNSTATED).to_numpy(),
             time=if_dated(spread["time"].fill_null(UNDATED).to_numpy()),
             texts={
@@ -50,13 +51,17 @@ class Catalog:
         )
 
     def frame(self) -> pl.DataFrame:
-        items = np.flatnonzero(self.listed).astype(np.int32)
+        known = self.listed | (self.available != UNSTATED)
+        for each in self.texts.values():
+            known |= np.diff(each.offsets) > 0
+        items = np.flatnonzero(known).astype(np.int32)
         time = np.full(len(items), UNDATED) if self.time is None else self.time[items]
         nothing = pl.Series(dtype=pl.String).extend_constant(None, len(items))
         texts = {name: texts.take(items) for name, texts in self.texts.items()}
         return pl.DataFrame(
             {
                 "item": items,
+                "listed": pl.Series(self.listed[items]).replace(False, None),
                 **{name: texts.get(name, nothing) for name in TEXT_FIELDS},
                 "time": pl.Series(time).replace(UNDATED, None),
                 "available": pl.Series(self.available[items]).replace(UNSTATED, None) == 1,

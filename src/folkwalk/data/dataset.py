@@ -12,6 +12,7 @@ from folkwalk.data import editing
 from folkwalk.data.building import build
 from folkwalk.data.contents import Contents, compacted
 from folkwalk.data.ids import shown
+from folkwalk.data.implied import Implied
 from folkwalk.data.pruning import survivors
 from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
 from folkwalk.data.state import from_state, to_state
@@ -39,7 +40,7 @@ class Dataset:
     <Dataset: 2 users, 2 items, 3 saves>
     """
 
-    __slots__ = ("_contents", "_notes")
+    __slots__ = ("_contents", "_implied", "_notes")
 
     def __init__(
         self,
@@ -54,11 +55,14 @@ class Dataset:
         refuse_forked()
         self._contents = build(saves, tags, friends, items, directed=directed, stem=stem)
         self._notes: tuple[str, ...] = ()
+        self._implied = Implied()
 
     @classmethod
-    def _of(cls, contents: Contents, notes: tuple[str, ...]) -> "Dataset":
+    def _of(
+        cls, contents: Contents, notes: tuple[str, ...], implied: Implied | None = None
+    ) -> "Dataset":
         data = cls.__new__(cls)
-        data._contents, data._notes = contents, notes
+        data._contents, data._notes, data._implied = contents, notes, implied or Implied()
         return data
 
     def __repr__(self) -> str:
@@ -131,7 +135,9 @@ class Dataset:
     def items(self) -> pl.DataFrame:
         """What the items table stated. `item_ids.series` has every item."""
         stated = self._contents.catalog.frame()
-        fields = stated.drop("item").rename({"time": "timestamp"}).cast({"timestamp": _UTC})
+        fields = (
+            stated.drop("item", "listed").rename({"time": "timestamp"}).cast({"timestamp": _UTC})
+        )
         ids = self.item_ids.take(stated["item"].to_numpy()).alias("item_id")
         return pl.DataFrame([ids, *(field for field in fields if field.is_not_null().any())])
 
@@ -141,7 +147,11 @@ class Dataset:
         return {name: texts.take(positions) for name, texts in self._contents.catalog.texts.items()}
 
     def with_notes(self, notes: Iterable[str]) -> "Dataset":
-        return self._of(self._contents, tuple(notes))
+        return self._of(self._contents, tuple(notes), self._implied)
+
+    def implying(self, implied: Implied) -> "Dataset":
+        """The same rows, of which some were only implied by the files that they came from."""
+        return self._of(implied.unlisted(self._contents), self._notes, implied)
 
     def with_rows(self, rows: Rows, *, compact: bool = False) -> "Dataset":
         """Other rows under the same codes, such as one side of a split.
@@ -168,13 +178,16 @@ class Dataset:
         removes the item everywhere. Added weights add up, and an added row of `items` overwrites
         only the fields that it states. This dataset's `directed` and `stem` apply to both.
         """
-        changes = []
         for name, change in (("add", add), ("remove", remove)):
             if change is not None and not isinstance(change, Dataset):
                 kind = type(change).__name__
                 raise FolkwalkError(f"{name} is a {kind}; wrap it, as in Dataset(saves=...).")
-            changes.append(None if change is None else change._contents)
-        return self._of(editing.edited(self._contents, changes[0], changes[1]), ())
+        contents = self._contents
+        if remove is not None:
+            contents = editing.removed(contents, remove._implied.to_remove(remove._contents))
+        if add is not None:
+            contents = editing.added(contents, add._implied.to_add(add._contents, contents))
+        return self._of(contents, ())
 
     def without(self, users: Any = (), items: Any = ()) -> "Dataset":
         """A dataset with no trace of these users and items. Unknown ids have none already."""

@@ -83,13 +83,7 @@ def all_but(codes: Codes, count: int) -> Mask:
     return kept[:-1]
 
 
-def edited(base: Contents, add: Contents | None, remove: Contents | None) -> Contents:
-    if remove is not None:
-        base = compacted(_removed(base, remove))
-    return base if add is None else compacted(_added(base, add))
-
-
-def _removed(base: Contents, remove: Contents) -> Contents:
+def removed(base: Contents, remove: Contents) -> Contents:
     # Unknown ids take a code past the end, which matches no row and is not NOBODY.
     user = _codes_in(base.user_ids, remove.user_ids.series)
     item = _codes_in(base.item_ids, remove.item_ids.series)
@@ -109,7 +103,7 @@ def _removed(base: Contents, remove: Contents) -> Contents:
         base.catalog,
     )
     items = all_but(item[:-1][remove.catalog.listed], len(base.item_ids))
-    return restricted(base, np.ones(len(base.user_ids), np.bool_), items)
+    return compacted(restricted(base, np.ones(len(base.user_ids), np.bool_), items))
 
 
 def _codes_in(vocabulary: Vocabulary, ids: pl.Series) -> Codes:
@@ -121,7 +115,7 @@ def _mapping(codes: Codes) -> Codes:
     return np.append(codes, np.int32(NOBODY))
 
 
-def _added(base: Contents, add: Contents) -> Contents:
+def added(base: Contents, add: Contents) -> Contents:
     user_ids, users = _merge(base.user_ids, add.user_ids)
     item_ids, items = _merge(base.item_ids, add.item_ids)
     spellings = [part.tag_names.spellings.series for part in (base, add)]
@@ -137,7 +131,7 @@ def _added(base: Contents, add: Contents) -> Contents:
     stated = catalogs[1].join(catalogs[0], on="item", how="full", coalesce=True, suffix="_old")
     fields = [name for name in catalogs[0].columns if name != "item"]
     stated = stated.select("item", *(pl.coalesce(name, f"{name}_old") for name in fields))
-    return assemble(
+    whole = assemble(
         user_ids,
         item_ids,
         tag_names,
@@ -147,6 +141,7 @@ def _added(base: Contents, add: Contents) -> Contents:
         Catalog.of(stated, len(item_ids)),
         directed=base.directed,
     )
+    return compacted(whole)
 
 
 def _merge(base: Vocabulary, add: Vocabulary) -> tuple[Vocabulary, list[Codes]]:

@@ -71,11 +71,22 @@ def is_pinboard(names: Sequence[str], request: Request) -> bool:
     names_a_user = "user" in stated_columns(request.options) or any(
         simplify(name).startswith("user") for name in names
     )
-    return {"href", "description"} <= set(names) and not names_a_user
+    return {"href", "description"} <= set(names) and ("shared" in names or not names_a_user)
+
+
+def owner_column(names: Sequence[str], request: Request) -> str | None:
+    """Where several people's Pinboard exports were joined, the key that tells them apart."""
+    stated = stated_columns(request.options).get("user")
+    options = replace(request.options, columns={"user": stated} if stated in names else None)
+    place = replace(request, role=None, options=options).match(names).get("user")
+    return None if place is None else names[place]
 
 
 def pinboard_table(
-    column: Callable[[str], pl.Series], request: Request, locate: Callable[[int], str]
+    column: Callable[[str], pl.Series],
+    owner: str | None,
+    request: Request,
+    locate: Callable[[int], str],
 ) -> Table:
     tags = column("tags")
     if tags.dtype == pl.String and not request.options.include_private:
@@ -90,6 +101,7 @@ def pinboard_table(
             "tags": tags,
             "private": ~shared.str.to_lowercase().is_in(["yes", "true", "1"]),
             "title": column("description"),
+            **({} if owner is None else {"user": column(owner)}),
         }
     )
     return _table(cells, request, "Pinboard JSON", " ", locate)
@@ -103,14 +115,17 @@ def _table(
     locate: Callable[[int], str],
 ) -> Table:
     address = trimmed(cells["item"])
-    cells = cells.with_columns(item=address, url=address, user=pl.lit(request.stem))
+    cells = cells.with_columns(item=address, url=address)
+    remarks = []
+    if "user" not in cells:
+        cells = cells.with_columns(user=pl.lit(request.stem))
+        remarks.append(f"the bookmarks of {request.stem}")
     # Options that were given for the tables beside it must not upset a fixed format.
     options = replace(request.options, tag_separator=tag_separator, date_format=None)
     positions = {name: place for place, name in enumerate(cells.columns)}
     table = Table(
-        replace(request, options=options), format, cells.columns, positions, cells, locate
+        replace(request, options=options), format, cells.columns, positions, cells, locate, remarks
     )
-    table.remarks.append(f"the bookmarks of {request.stem}")
     on_the_web = address.str.contains(r"(?i)^(https?|ftp)://").fill_null(False)
     table.leave_out(~on_the_web, "links that are not web addresses")
     return table

@@ -42,7 +42,8 @@ _USUAL_NAMES = {
     "rating": [
         "rating",
         f"stars userrating myrating yourrating {_each(_THINGS, 'rating')}",
-        "ratings score",
+        "starrating reviewrating overallrating ratingvalue reviewscore userscore myscore",
+        "ratings score overall",
     ],
     "time": [
         "timestamp",
@@ -74,8 +75,8 @@ _FIELDS_OF: dict[Role | None, set[str]] = {
 
 
 def simplify(name: str) -> str:
-    """`User ID`, `userId` and `user_id` are one name."""
-    return re.sub(r"[\W_]+", "", name).casefold()
+    """`User ID`, `userId` and `user_id` are one name, as are `Rating` and `Rating (1-5)`."""
+    return re.sub(r"\(\d+ ?(-|–|to) ?\d+\)|[\W_]", "", name).casefold()
 
 
 def stated_columns(options: ReadOptions) -> dict[str, str | int | None]:

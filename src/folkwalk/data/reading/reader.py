@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.implied import Implied
 from folkwalk.data.reading.columns import Role
 from folkwalk.data.reading.folders import archive_sources, choose_data, folder_sources
 from folkwalk.data.reading.formats import read_tables
@@ -54,15 +55,18 @@ def read(
         raise FolkwalkError('Nothing to read. Name a file, a folder or a zip: read("saves.csv").')
 
     parts = _read_parts(named, ReadOptions(**options))
+    all_saves, implied_saves = _join_saves(parts)
     data = Dataset(
-        saves=_join_saves(parts),
-        tags=_join(parts.tags),
+        saves=all_saves,
+        tags=_join(parts.tags + parts.implied_genres),
         friends=_join(parts.friends),
         items=_join_items(parts),
         directed=directed,
         stem=stem,
     )
-    return data.with_notes(tuple(parts.notes))
+    titled = _item_ids(parts.implied_items, unless=parts.items)
+    implied = Implied(implied_saves, titled, _item_ids(parts.implied_genres, unless=[]))
+    return data.implying(implied).with_notes(parts.notes)
 
 
 def _each_path(paths: Paths | None) -> Iterator[Path]:
@@ -132,21 +136,31 @@ def _join(frames: list[pl.DataFrame]) -> pl.DataFrame | None:
     return pl.concat(_alike(frames), how="diagonal") if frames else None
 
 
-def _join_saves(parts: Parts) -> pl.DataFrame | None:
+def _join_saves(parts: Parts) -> tuple[pl.DataFrame | None, pl.DataFrame | None]:
+    """All the saves, and those among them that only a row of tags stands for."""
     saves, implied = _join(parts.saves), _join(parts.implied_saves)
     if implied is None:
-        return saves
+        return saves, None
     pair = ["user_id", "item_id"]
     implied = implied.group_by(pair, maintain_order=True).min()
     if saves is None:
-        return implied
+        return implied, implied.select(pair)
     saves, implied = _alike([saves, implied])
-    return _join([saves, implied.join(saves, on=pair, how="anti")])
+    implied = implied.join(saves, on=pair, how="anti")
+    return _join([saves, implied]), implied.select(pair)
+
+
+def _item_ids(frames: list[pl.DataFrame], unless: list[pl.DataFrame]) -> pl.Series | None:
+    if not frames:
+        return None
+    ids = [frame["item_id"] for frame in _alike([f.select("item_id") for f in frames + unless])]
+    wanted, others = pl.concat(ids[: len(frames)]).unique(), ids[len(frames) :]
+    return wanted.filter(~wanted.is_in(pl.concat(others).implode())) if others else wanted
 
 
 def _join_items(parts: Parts) -> pl.DataFrame | None:
     """One row an item, with the first title, address and date that any file gives it."""
-    items = _join(parts.items)
+    items = _join(parts.items + parts.implied_items)  # a catalogue has the first word
     if items is None or not items["item_id"].is_duplicated().any():
         return items
     return items.group_by("item_id", maintain_order=True).first(ignore_nulls=True)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.reading import limits
-from folkwalk.data.reading.bookmarks import is_pinboard, pinboard_table
+from folkwalk.data.reading.bookmarks import is_pinboard, owner_column, pinboard_table
 from folkwalk.data.reading.columns import ROLES
 from folkwalk.data.reading.sources import decode
 from folkwalk.data.reading.table import Request, Table, trimmed
@@ -106,7 +106,7 @@ def _table(records: Any, request: Request, format: str, locate: Callable[[int], 
         return _series([record.get(name) for record in records], name, request.label, locate)
 
     if is_pinboard(names, request):
-        return pinboard_table(column, request, locate)
+        return pinboard_table(column, owner_column(names, request), request, locate)
     positions = request.match(names)
     cells = pl.DataFrame({field: column(names[place]) for field, place in positions.items()})
     return Table(request, format, names, positions, cells, locate)

@@ -22,10 +22,14 @@ class Parts:
     items: list[pl.DataFrame] = field(default_factory=list)
     # Rows of a tag file are saves too, but they must not add to a weight or undo a low rating.
     implied_saves: list[pl.DataFrame] = field(default_factory=list)
+    # Titles and addresses, and genres, that stood beside events and not in a catalogue.
+    implied_items: list[pl.DataFrame] = field(default_factory=list)
+    implied_genres: list[pl.DataFrame] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def frames(self) -> list[pl.DataFrame]:
-        return self.saves + self.tags + self.friends + self.items + self.implied_saves
+        implied = self.implied_saves + self.implied_items + self.implied_genres
+        return self.saves + self.tags + self.friends + self.items + implied
 
     def add(self, table: Table) -> None:
         cells.check_shapes(table)
@@ -55,7 +59,8 @@ class Parts:
         if "genres" in table.cells:
             genres = _tags(table, "genres").filter(pl.col("tag") != _NO_GENRE)
             names = "genre:" + genres["tag"].str.to_lowercase()
-            self.tags.append(rows.select("item_id")[genres["row"]].with_columns(tag=names))
+            kept = self.implied_genres if "user" in table.cells else self.tags
+            kept.append(rows.select("item_id")[genres["row"]].with_columns(tag=names))
         roles += ["tags"] * bool(tags or "genres" in table.cells)
 
         details = {
@@ -64,9 +69,9 @@ class Parts:
         if "available" in table.cells:
             details["available"] = cells.flags(table, "available")
         if "user" in table.cells:
-            self.items += [rows.select("item_id", **details)] * bool(details)
+            self.implied_items += [rows.select("item_id", **details)] * bool(details)
         elif details or not tags:
-            self.items.insert(0, rows.with_columns(**details))  # a catalogue has the first word
+            self.items.insert(0, rows.with_columns(**details))
         return roles + ["items"] * bool(details or not roles)
 
     def _add_saves(self, table: Table, rows: pl.DataFrame, tagged: pl.Series | None) -> bool:
