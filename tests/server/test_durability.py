@@ -12,7 +12,7 @@ import pytest
 
 import folkwalk as fw
 from folkwalk.server import limits
-from folkwalk.server.state import Key, Logged, State
+from folkwalk.server.state import LARGEST_GROUP, Key, Logged, State
 from tests.server.process import FILMS, NEVER, Server, ok, refusal, refused, traces, until
 
 
@@ -145,11 +145,19 @@ def test_a_crash_just_after_keeps_the_new_one_and_the_later_events(folder):
     assert traces(folder, "first") == traces(folder, "three") == []
 
 
+def test_the_largest_group_is_logged_and_a_key_repeated_in_it_applies_once(folder):
+    events = [(b"x", Key(b"%d" % n, b"")) for n in (*range(LARGEST_GROUP - 1), 0)]
+    with closing(State(folder)) as state:
+        outcomes = state.append(events)
+        assert (outcomes[0], outcomes[-1]) == ((4, None), (4, b""))
+        assert len(state.events()) == 3 + LARGEST_GROUP - 1
+
+
 def test_keys_expire(folder, monkeypatch):
     monkeypatch.setattr(limits, "IDEMPOTENCY_SECONDS", -1)
     with closing(State(folder)) as state:
         state.adopt(3)
-        assert state.recall(Key(b"key", b"print")) is None
+        assert state.recall([Key(b"key", b"print")]) == {}
 
 
 def change(folder, statement):

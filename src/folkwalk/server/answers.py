@@ -168,8 +168,9 @@ def warm_up(view: View) -> None:
     )
     crowd = [canonical(user)] * _USERS_A_TURN
     list(recommend_in_turns(view, crowd, requests.ItemPage(tagged=[tag])))
-    recommend(view, requests.UserItems(user=user, k=1, why=True))
-    recommend_for(view, requests.Wishes(user=user, items=[item], tags=[tag], k=1, why=True))
+    recommend(view, requests.UserItems(user=user, why=True))
+    seeds = requests.Wishes(user=user, items=[item], tags=[tag], friends=[user], why=True)
+    recommend_for(view, seeds)
     if view.graph.users:
         similar_users(view, requests.UserPage(user=user))
     if view.graph.items:

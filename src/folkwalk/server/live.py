@@ -22,7 +22,7 @@ from folkwalk.server.metrics import Metrics
 from folkwalk.server.rebuilding import Rebuilder
 from folkwalk.server.responses import Info, Receipt
 from folkwalk.server.search import Index
-from folkwalk.server.state import Key, Logged, Outcome, State, StorageError
+from folkwalk.server.state import LARGEST_GROUP, Key, Logged, Outcome, State, StorageError
 from folkwalk.server.view import View
 
 Arguments = TypeVarTuple("Arguments")
@@ -120,8 +120,8 @@ class Live:
             self._waiting.append(waiting)
             self._to_commit.set()
             outcome = await asyncio.shield(waiting.outcome)
-        elif key is not None and (earlier := await self._on_disk(self._state.recall, key)):
-            outcome = earlier
+        elif key is not None and (seen := await self._on_disk(self._state.recall, [key])):
+            outcome = seen[key.key]
         else:
             size = limits.BACKLOG_BYTES >> 20
             raise Refusal(429, f"{size} MiB of events await a rebuild. Retry in a few seconds.")
@@ -140,8 +140,9 @@ class Live:
     async def _keep_committing(self, state: State) -> None:
         """The events that arrive during one flush to the disk share the next."""
         while await self._to_commit.wait():
-            self._to_commit.clear()
-            group, self._waiting = self._waiting, []
+            group, self._waiting = self._waiting[:LARGEST_GROUP], self._waiting[LARGEST_GROUP:]
+            if not self._waiting:
+                self._to_commit.clear()
             try:
                 outcomes = await self._on_disk(state.append, [(w.body, w.key) for w in group])
             except StorageError as error:

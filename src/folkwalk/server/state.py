@@ -7,7 +7,7 @@ snapshot holds, so a crash at any moment leaves each event in exactly one of the
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 from folkwalk.errors import FolkwalkError
 from folkwalk.server import limits
 
+#: The most events for one `append`: a statement holds only so many values.
+LARGEST_GROUP = 1_000
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"fwlk")
 
@@ -97,36 +99,45 @@ class State:
 
     def append(self, events: list[tuple[bytes, Key | None]]) -> list[Outcome]:
         """Log all of these on the disk or none, but for those whose key has been seen."""
-        outcomes = []
+        seen = self.recall([key for _, key in events if key is not None])
+        outcomes: list[Outcome] = []
+        logged: list[Logged] = []
+        keys = []
+        for body, key in events:
+            if key is not None and key.key in seen:
+                outcomes.append(seen[key.key])
+                continue
+            sequence = self._last + len(logged) + 1
+            logged.append(Logged(sequence, body))
+            outcomes.append(Outcome(sequence))
+            if key is not None:
+                seen[key.key] = Outcome(sequence, key.fingerprint)
+                keys.append((*key, sequence, time.time()))
         with self._explained(), self._log:
-            (last,) = self._log.execute("SELECT max(sequence) FROM events").fetchone()
-            last = last or self.rebuilt_through
-            for body, key in events:
-                if key is not None and (earlier := self.recall(key)):
-                    outcomes.append(earlier)
-                    continue
-                last += 1
-                self._log.execute("INSERT INTO events VALUES (?, ?)", [last, body])
-                if key is not None:
-                    row = [*key, last, time.time()]
-                    self._log.execute("INSERT INTO keys VALUES (?, ?, ?, ?)", row)
-                outcomes.append(Outcome(last))
+            self._insert("events", logged)
+            self._insert("keys", keys)
+        self._last += len(logged)
         return outcomes
 
-    def recall(self, key: Key) -> Outcome | None:
+    def recall(self, keys: list[Key]) -> dict[bytes, Outcome]:
+        """What became of the requests that first had these keys."""
+        if not keys:
+            return {}
+        query = f"SELECT key, sequence, fingerprint FROM keys WHERE key IN {_blanks(len(keys))}"
         with self._explained():
-            query = "SELECT sequence, fingerprint FROM keys WHERE key = ?"
-            row = self._log.execute(query, [key.key]).fetchone()
-        return None if row is None else Outcome(*row)
+            rows = self._log.execute(query, [key.key for key in keys]).fetchall()
+        return {key: Outcome(*outcome) for key, *outcome in rows}
 
     def adopt(self, sequence: int) -> None:
         """Take up a newer snapshot, and leave no byte of the older one or of its events."""
-        later = [event for event in self.events() if event.sequence > sequence]
         with self._explained(), self._log:
             self._log.execute("UPDATE snapshot SET sequence = ?", [sequence])
             # Deleting only some rows could leave copies of them in the gaps of pages that stay.
+            later = "CREATE TABLE later AS SELECT * FROM events WHERE sequence > ?"
+            self._log.execute(later, [sequence])
             self._log.execute("DELETE FROM events")
-            self._log.executemany("INSERT INTO events VALUES (?, ?)", later)
+            self._log.execute("INSERT INTO events SELECT * FROM later")
+            self._log.execute("DROP TABLE later")
             expired = time.time() - limits.IDEMPOTENCY_SECONDS
             self._log.execute("DELETE FROM keys WHERE time < ?", [expired])
         self.rebuilt_through = sequence
@@ -160,7 +171,16 @@ class State:
             self.rebuilt_through, self.beginnings = sequence, json.loads(beginnings)
         if self.beginnings is not None and not self.snapshot(self.rebuilt_through).is_file():
             raise sqlite3.DatabaseError(f"{self.snapshot(self.rebuilt_through).name} is missing")
+        (last,) = self._log.execute("SELECT max(sequence) FROM events").fetchone()
+        self._last: int = last or self.rebuilt_through
         self._sweep()
+
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        """In one statement, since each takes the GIL from the reads and gives it back."""
+        if rows:
+            blanks = ", ".join([_blanks(len(rows[0]))] * len(rows))
+            cells = [cell for row in rows for cell in row]
+            self._log.execute(f"INSERT INTO {table} VALUES {blanks}", cells)
 
     def _snapshots(self) -> list[Path]:
         found = self.folder.glob("snapshot-*.fwalk")
@@ -193,3 +213,7 @@ class State:
                 f"The state folder {self.folder} is damaged: {error}. "
                 "Restore it, or give --state another folder."
             ) from error
+
+
+def _blanks(count: int) -> str:
+    return f"({', '.join('?' * count)})"
