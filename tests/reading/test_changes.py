@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from folkwalk import Dataset, read
+from folkwalk import Dataset, FolkwalkError, read
 
 HEADER = "user,url,title,genres\n"
 ROWS = ["ada,http://a,A,news\n", "bo,http://a,A,news\n", "bo,http://b,B,art\n"]
@@ -57,3 +57,14 @@ def test_joined_pinboard_exports_keep_their_private_entries_out(write):
     data = read(write(json.dumps(entries), "all.json"))
     assert data.tags.rows() == [("bo", "http://open", "x")]
     assert data.item_ids.series.to_list() == ["http://open"]
+
+
+def test_added_ratings_are_not_judged_on_a_guessed_scale_of_their_own(write):
+    data = read(write("user,item,rating\nada,a,9\nbo,a,2\n")).without(users="bo")
+    data = Dataset.from_state(*data.state())
+    low = write("user,item,rating\ncy,a,4\n", "low.csv")
+    with pytest.raises(FolkwalkError, match=r"min_weight=5\.5"):
+        data.edited(add=read(low))
+    high = write("user,item,rating\ndi,a,8\n", "high.csv")
+    edited = data.edited(add=read(low, min_weight=5.5)).edited(add=read(high))
+    assert edited.saves["weight"].to_list() == [9, 0, 8]

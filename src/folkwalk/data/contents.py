@@ -40,6 +40,8 @@ class Contents:
     follows: Friendships
     catalog: Catalog
     directed: bool
+    # The lowest good rating of each file of ratings, so that later ones are judged alike.
+    thresholds: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         for array in _arrays(self):

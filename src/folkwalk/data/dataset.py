@@ -1,6 +1,7 @@
 """The checked, immutable data that every model is fitted on."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -149,9 +150,10 @@ class Dataset:
     def with_notes(self, notes: Iterable[str]) -> "Dataset":
         return self._of(self._contents, tuple(notes), self._implied)
 
-    def implying(self, implied: Implied) -> "Dataset":
-        """The same rows, of which some were only implied by the files that they came from."""
-        return self._of(implied.unlisted(self._contents), self._notes, implied)
+    def implying(self, implied: Implied, thresholds: Iterable[float]) -> "Dataset":
+        """The same rows, with what their files only implied, and their lowest good ratings."""
+        contents = replace(implied.unlisted(self._contents), thresholds=tuple(sorted(thresholds)))
+        return self._of(contents, self._notes, implied)
 
     def with_rows(self, rows: Rows, *, compact: bool = False) -> "Dataset":
         """Other rows under the same codes, such as one side of a split.

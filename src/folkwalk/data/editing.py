@@ -73,7 +73,8 @@ def _with_tables(
     base: Contents, saves: Saves, spelled: Taggings, friendships: Friendships, catalog: Catalog
 ) -> Contents:
     vocabularies = (base.user_ids, base.item_ids, base.tag_names)
-    return assemble(*vocabularies, saves, spelled, friendships, catalog, directed=base.directed)
+    whole = assemble(*vocabularies, saves, spelled, friendships, catalog, directed=base.directed)
+    return replace(whole, thresholds=base.thresholds)
 
 
 def all_but(codes: Codes, count: int) -> Mask:
@@ -141,7 +142,7 @@ def added(base: Contents, add: Contents) -> Contents:
         Catalog.of(stated, len(item_ids)),
         directed=base.directed,
     )
-    return compacted(whole)
+    return compacted(replace(whole, thresholds=tuple(sorted({*base.thresholds, *add.thresholds}))))
 
 
 def _merge(base: Vocabulary, add: Vocabulary) -> tuple[Vocabulary, list[Codes]]:

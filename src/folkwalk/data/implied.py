@@ -9,6 +9,7 @@ from folkwalk.data.contents import Contents
 from folkwalk.data.editing import all_but
 from folkwalk.data.rows import NOBODY, select
 from folkwalk.data.sorting import distinct_saves, locate
+from folkwalk.errors import FolkwalkError
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Implied:
     titled: pl.Series | None = None
     #: Items whose genres stood beside an event.
     classified: pl.Series | None = None
+    #: Thresholds for ratings that were guessed from a file's values.
+    thresholds: frozenset[float] = frozenset()
 
     def unlisted(self, contents: Contents) -> Contents:
         """Titled items go when their last event does, and removing one event spares the rest."""
@@ -39,6 +42,13 @@ class Implied:
 
     def to_add(self, change: Contents, base: Contents) -> Contents:
         """Without the saves that would add to a weight in `base`, or undo a low rating there."""
+        # A few new rows seldom show their whole scale: 4 of 10 would pass for 4 of 5.
+        if base.thresholds and (guesses := self.thresholds - set(base.thresholds)):
+            raise FolkwalkError(
+                f"The added ratings look good from {min(guesses):g} up, but the earlier ones "
+                f"counted from {base.thresholds[-1]:g}. Say which holds for the added ones, as in "
+                f"min_weight={base.thresholds[-1]:g} (--min-weight)."
+            )
         if self.saves is None:
             return change
         users, items = self.saves["user_id"], self.saves["item_id"]

@@ -61,6 +61,7 @@ def to_state(contents: Contents) -> tuple[dict[str, NDArray[Any]], dict[str, Any
         "stem": tags.stem,
         "user_type": str(contents.user_ids.dtype),
         "item_type": str(contents.item_ids.dtype),
+        **({"thresholds": list(contents.thresholds)} if contents.thresholds else {}),
     }
     return {name: array for name, array in arrays.items() if array is not None}, meta
 
@@ -93,8 +94,11 @@ def from_state(arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> C
     )
     spelled = saved.taggings("spelled", users, items, len(tag_names.spellings))
     catalog = saved.catalog(items)
-    directed = meta["directed"]
-    return Contents(user_ids, item_ids, tag_names, rows, spelled, friendships, catalog, directed)
+    thresholds = meta.get("thresholds", [])
+    numeric = isinstance(thresholds, list) and all(type(each) is float for each in thresholds)
+    _require(numeric, "its settings")
+    tables = rows, spelled, friendships, catalog
+    return Contents(user_ids, item_ids, tag_names, *tables, meta["directed"], tuple(thresholds))
 
 
 def _require(holds: object, part: str) -> None:

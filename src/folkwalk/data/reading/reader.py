@@ -65,8 +65,9 @@ def read(
         stem=stem,
     )
     titled = _item_ids(parts.implied_items, unless=parts.items)
-    implied = Implied(implied_saves, titled, _item_ids(parts.implied_genres, unless=[]))
-    return data.implying(implied).with_notes(parts.notes)
+    guessed = frozenset(parts.thresholds if options.get("min_weight") is None else ())
+    implied = Implied(implied_saves, titled, _item_ids(parts.implied_genres, unless=[]), guessed)
+    return data.implying(implied, parts.thresholds).with_notes(parts.notes)
 
 
 def _each_path(paths: Paths | None) -> Iterator[Path]:

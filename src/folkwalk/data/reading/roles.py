@@ -25,6 +25,7 @@ class Parts:
     # Titles and addresses, and genres, that stood beside events and not in a catalogue.
     implied_items: list[pl.DataFrame] = field(default_factory=list)
     implied_genres: list[pl.DataFrame] = field(default_factory=list)
+    thresholds: set[float] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
     def frames(self) -> list[pl.DataFrame]:
@@ -41,6 +42,8 @@ class Parts:
             roles = ["friends"]
         else:
             roles = self._add_item_rows(table)
+        if table.threshold is not None:
+            self.thresholds.add(table.threshold)
         self.notes.append(_describe(table, roles))
 
     def _add_item_rows(self, table: Table) -> list[str]:

@@ -39,6 +39,7 @@ class Table:
     remarks: list[str] = field(default_factory=list)
     # Files with semicolons mostly come from places where 1.234 is a thousand and more.
     may_group_with_points: bool = False
+    threshold: float | None = None  # the lowest good rating, once ratings have been read
 
     def keep(self, wanted: pl.Series) -> None:
         """Drop the other rows, and go on naming the rest by their place in the file."""

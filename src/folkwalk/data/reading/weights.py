@@ -21,6 +21,7 @@ def weights(table: Table) -> pl.Series | None:
     if "rating" in table.cells:
         judged = numbers(table, "rating")
         threshold = _middle_of_scale(table, judged) if threshold is None else threshold
+        table.threshold = float(threshold) if judged.count() else None
         weight = judged if weight is None else weight
     if weight is None:
         return None
