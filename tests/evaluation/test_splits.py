@@ -40,7 +40,10 @@ def test_training_equals_a_dataset_that_never_had_the_test_pairs(site, by):
     assert len(split.test) > 100
     assert pairs(split.test, split.train.saves) == pairs(site.saves)
     for name in ("saves", "tags", "friends"):
-        assert getattr(split.train, name).equals(getattr(fresh, name))
+        expected = getattr(fresh, name)
+        if isinstance(by, float):  # only a split in time keeps the events' times
+            expected = expected.drop("timestamp", strict=False)
+        assert getattr(split.train, name).equals(expected)
     assert split.train.item_ids.series.equals(fresh.item_ids.series)
     assert split.train.rows.item_time.tolist() == fresh.rows.item_time.tolist()
 

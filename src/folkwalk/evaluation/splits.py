@@ -155,7 +155,12 @@ def split(data: Dataset, by: SplitBy = DEFAULT_SHARE, *, seed: int = 0) -> Split
 
 def by_share(data: Dataset, pairs: Pairs, share: float, random: np.random.Generator) -> Split:
     """Hold out a share of each user's part of `pairs`, at random."""
-    return _holding_out(data, pairs, random.permutation(len(pairs.user)), share, share)
+    made = _holding_out(data, pairs, random.permutation(len(pairs.user)), share, share)
+    # These pairs come from all periods. A model that saw when things happened would learn to
+    # predict the future, and be marked down for it. Items keep their dates.
+    rows = made.train.rows
+    saves, taggings = rows.saves._replace(time=None), rows.taggings._replace(time=None)
+    return replace(made, train=made.train.with_rows(replace(rows, saves=saves, taggings=taggings)))
 
 
 def whole_number(name: str, value: object, least: int) -> int:
