@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import sys
 import zlib
 from collections.abc import Callable
@@ -19,6 +20,9 @@ Array = NDArray[Any]
 Index = int | np.int64
 
 _PACKAGE = __name__.rpartition(".")[0]
+# numba names compiled code after counters that differ between processes. Cached code for two
+# widths of block could then share a name, and one would run in the other's place.
+_PROCESS_MARK = f"_{os.urandom(6).hex()}"
 _COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
 # Without numba's runtime, slicing an array touches no count that threads would fight over.
 _UNCOUNTED = {"_nrt": False}
@@ -36,6 +40,7 @@ def quick_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a piece that only kernels call. It must not allocate arrays."""
+    function.__qualname__ += _PROCESS_MARK
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_UNCOUNTED, **_COMMON))
 
 
@@ -54,6 +59,7 @@ def _cached(function: Function, **options: bool) -> Function:
     compiled = numba.njit(function, **options, **_COMMON)
     with contextlib.suppress(RuntimeError):  # no folder is writable
         compiled.enable_caching()
+    function.__qualname__ += _PROCESS_MARK  # after the cache has taken its name
     return cast(Function, compiled)
 
 

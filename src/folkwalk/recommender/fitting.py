@@ -36,4 +36,8 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Recomme
     """Open a saved model. The file is mapped, so processes that load it share its memory."""
     refuse_forked()
     data, model, learned, shelf = saving.read(path)
-    return Recommender(data, model, learned, Graph(data.rows, thread_budget(threads), shelf))
+    graph = Graph(data.rows, thread_budget(threads), shelf)
+    try:
+        return Recommender(data, model, learned, graph)
+    except (KeyError, TypeError, ValueError) as error:
+        raise FolkwalkError(f"{path} is damaged: its parts do not agree. Fit it again.") from error
