@@ -162,6 +162,13 @@ def test_factors_that_are_made_once_equal_those_of_a_fresh_build(monkeypatch):
     assert (lists["user_id"] % 10 == lists["item_id"] % 10).mean() > 0.9
 
 
+def test_an_unheld_item_is_reached_through_a_tag_that_is_wider_than_the_fan_out():
+    model = fw.fit(fw.Dataset(*clubs()), fw.Blend(fan_out=10))
+    model = model.update(add=fw.Dataset(tags={"item_id": [999], "tag": ["club3"]}))
+    assert model.recommend(3, allow=[999])["source"].to_list() == ["walk"]
+    assert model.recommend_for(tags="club3", allow=[999])["source"].to_list() == ["walk"]
+
+
 def test_tags_that_say_nothing_are_not_trusted():
     saves, tags = clubs()
     shuffled = tags.with_columns(pl.col("tag").shuffle(seed=0))

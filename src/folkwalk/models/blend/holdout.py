@@ -27,7 +27,7 @@ def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
     random = np.random.default_rng(seed)
     active = np.flatnonzero(pairs.lengths())
     active = active[random.permutation(len(active))]
-    if times is not None and np.mean(times != UNDATED) > 0.5:
+    if times is not None and np.count_nonzero(times != UNDATED) > len(times) / 2:
         last_seen = np.zeros(pairs.height, np.int64)
         last_seen[np.sort(active)] = np.maximum.reduceat(times, pairs.indptr[np.sort(active)])
         recent = max(_FEWEST_RECENT_USERS, int(_SHARE * len(active)))

@@ -4,6 +4,10 @@ The exponents, and each step's share of the beam, were chosen once, on validatio
 public data sets. Routes that chain tags with users each added under 0.3%.
 """
 
+import numpy as np
+
+from folkwalk.graph.relation import Relation
+from folkwalk.kernels.compiling import Array
 from folkwalk.models.blend.signals import Signals
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
 
@@ -53,22 +57,49 @@ def _through_users(signals: Signals) -> dict[str, Walk]:
 
 
 def _through_tags(signals: Signals) -> dict[str, Walk]:
-    graph, item_tags, tag_items = signals.graph, signals.item_tags, signals.tag_items
+    graph, item_tags = signals.graph, signals.item_tags
     items, length = Seed("items", graph.items), signals.tag_length
     by_cosine = items @ Scale(length(-1)) @ Step(item_tags, reach=1 / 6) @ Scale(signals.idf(3))
     by_topic = items @ Scale(item_tags.degrees(-0.75)) @ Step(item_tags, reach=1 / 10)
     by_topic @= Scale(item_tags.T.degrees(-0.6))
-    tagged = Scale(signals.idf(2)) @ Step(tag_items, 1 / 4) @ Scale(length(-0.5, padding=1))
-    all_tagged = graph.item_tags.T.favouring("blend", lambda: (1 + signals.savers) ** 0.5)
-    chosen = Scale(graph.item_tags.T.degrees(-0.25)) @ Step(all_tagged)
+    own = Seed("tags", graph.tags) @ Scale(signals.idf(2))
+    chosen = Seed("tags/chosen", graph.tags) @ Scale(graph.item_tags.T.degrees(-0.25))
+    tagged = _tagged(signals, item_tags, 1 / 2)
     return {
-        "matching tags": by_cosine @ Step(tag_items, 1 / 2) @ Scale(length(-1, padding=2)),
-        "related topics": by_topic @ Step(tag_items, 1 / 2) @ Scale(item_tags.degrees(-0.2)),
-        "own tags": Seed("tags", graph.tags) @ tagged,
-        "chosen tags": Seed("tags/chosen", graph.tags)
-        @ chosen
+        "matching tags": by_cosine @ tagged @ Scale(length(-1, padding=2)),
+        "related topics": by_topic @ tagged @ Scale(item_tags.degrees(-0.2)),
+        "own tags": own @ _tagged(signals, item_tags, 1 / 4) @ Scale(length(-0.5, padding=1)),
+        "chosen tags": chosen
+        @ _tagged(signals, graph.item_tags, 1)
         @ Scale(graph.item_tags.degrees(-0.25)),
     }
+
+
+def _tagged(signals: Signals, item_tags: Relation, breadth: float) -> Walk:
+    """From tags to items. A big tag leads to its popular items that have few other tags.
+
+    That would shut out the items that nobody holds yet, so those get a fan-out of their own.
+    """
+    graph, tag_items = signals.graph, item_tags.T
+    unheld = graph.holders == 0
+
+    def appeal() -> Array:
+        return np.asarray(np.sqrt((1 + signals.savers) / np.maximum(signals.tag_lengths, 1)))
+
+    def newest_first() -> Array:
+        born = graph.rows.item_time
+        return (
+            np.arange(1, graph.items + 1)
+            if born is None
+            else 1 + born.argsort(kind="stable").argsort()
+        )
+
+    if not item_tags.degrees()[unheld].any():
+        return Step(tag_items.favouring("popular", appeal), breadth)
+    old = tag_items.derive("held", lambda matrix: matrix.scale_columns(~unheld))
+    new = tag_items.derive("unheld", lambda matrix: matrix.scale_columns(unheld))
+    to_new = Step(new.favouring("newest", newest_first), breadth, reach=1 / 2)
+    return Step(old.favouring("popular", appeal), breadth) + to_new
 
 
 def _through_friends(signals: Signals) -> dict[str, Walk]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
-from folkwalk.graph.relation import Relation, euclidean_lengths
+from folkwalk.graph.relation import euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.blend.outline import Outline
@@ -76,7 +76,7 @@ class Signals:
         """The length of each item's TF-IDF row, plus `padding` mean lengths, to a power."""
 
         def make() -> Array:
-            lengths = self._tag_lengths
+            lengths = self.tag_lengths
             return raised(
                 lengths + padding * lengths.sum() / max(np.count_nonzero(lengths), 1), power
             )
@@ -84,14 +84,7 @@ class Signals:
         return self.per_item(f"tag_length+{padding:g}^{power:g}", make)
 
     @cached_property
-    def tag_items(self) -> Relation:
-        """From tags to items. A big tag leads to its popular items that have few other tags."""
-        return self.item_tags.T.favouring(
-            "popular", lambda: np.sqrt(1 + self.savers) * raised(self._tag_lengths, -0.5)
-        )
-
-    @cached_property
-    def _tag_lengths(self) -> Array:
+    def tag_lengths(self) -> Array:
         return euclidean_lengths(self.item_tags.matrix.scale_columns(self.idf(1)))
 
     def _strengths(self, items: Sparse, saves: Sparse) -> Sparse:
