@@ -19,6 +19,7 @@ from folkwalk.models.blend.holdout import hold_out, without
 from folkwalk.models.blend.item_features import LATEST, Timeline
 from folkwalk.models.blend.outline import Outline
 from folkwalk.models.blend.signals import Signals
+from folkwalk.models.blend.tag_quality import tag_worth
 from folkwalk.models.queries import Queries
 
 PAIR = ["user_id", "item_id"]
@@ -174,6 +175,17 @@ def test_tags_that_say_nothing_are_not_trusted():
     shuffled = tags.with_columns(pl.col("tag").shuffle(seed=0))
     trust = [Outline.of(Graph(fw.Dataset(saves, t).rows), 0).tag_trust for t in (tags, shuffled)]
     assert trust == [1, 0]
+
+
+def test_noise_among_real_tags_is_told_from_them():
+    saves, tags = clubs()
+    synonyms = tags.with_columns(pl.col("tag") + "ish")
+    noise = tags.with_columns(pl.col("tag").shuffle(seed=0).str.replace("club", "noise"))
+    data = fw.Dataset(saves, pl.concat([tags, synonyms, noise]))
+    is_noise = data.tag_names.series.str.starts_with("noise").to_numpy()
+    worth = tag_worth(Graph(data.rows))
+    assert (worth[~is_noise] == 1).all()
+    assert np.mean(worth[is_noise] < 1) > 0.6
 
 
 def test_steering_changes_the_head_of_the_list():

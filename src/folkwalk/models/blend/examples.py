@@ -47,6 +47,7 @@ class Examiner:
     def __init__(self, whole: Signals, timeline: Timeline, holdout: Holdout) -> None:
         rest = Graph(without(whole.graph.rows, holdout.pairs), whole.graph.threads)
         self.rest = Signals(rest, whole.outline)
+        self.rest.tag_worth = whole.tag_worth  # judged by tags alone, so it gives nothing away
         self.dated = bool((holdout.now != LATEST).any())
         self._whole = whole
         self._timeline = timeline

@@ -11,6 +11,7 @@ from folkwalk.graph.relation import euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.blend.outline import Outline
+from folkwalk.models.blend.tag_quality import tag_worth
 from folkwalk.models.queries import Queries
 
 _TAGGED_ONLY = 0.3  # beside a usual save's 1
@@ -28,11 +29,10 @@ class Signals:
             graph.weights.shape,
             lambda: self._strengths(graph.user_items.matrix, self.targets.matrix),
         )
-        #: A tag on one item leads nowhere, so it is left out.
         self.item_tags = graph.relation(
             "blend/item_tags",
             graph.item_tags.shape,
-            lambda: _logged(graph.item_tags.matrix.scale_columns(self.tagged_items > 1)),
+            lambda: _logged(graph.item_tags.matrix).scale_columns(self.tag_worth),
         )
 
     def per_item(self, name: str, make: Callable[[], Array]) -> Array:
@@ -62,6 +62,10 @@ class Signals:
     @cached_property
     def tagged_items(self) -> Array:
         return self.per_tag("tagged_items", lambda: self.graph.item_tags.matrix.column_counts())
+
+    @cached_property
+    def tag_worth(self) -> Array:
+        return self.per_tag("tag_worth", lambda: tag_worth(self.graph))
 
     def idf(self, power: float) -> Array:
         """Each tag's inverse document frequency, to a power."""

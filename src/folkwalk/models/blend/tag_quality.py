@@ -1,0 +1,80 @@
+"""Whether tags mean something: all of them together, and each by itself."""
+
+import numpy as np
+
+from folkwalk.graph.graph import Graph
+from folkwalk.graph.relation import euclidean_lengths
+from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.kernels.compiling import Array
+
+_SAMPLED_PAIRS, _FEWEST_PAIRS = 5000, 1000
+# Shuffled tags measured 0.9 to 1.1 on public data sets, and real ones 1.8 or more.
+_LIFT_OF_NOISE, _LIFT_OF_REAL_TAGS = 1.2, 1.6
+_SAMPLED_ITEMS, _FEWEST_ITEMS = 24, 5  # of each tag
+# Not 0, so that an item with no other tag can still be reached.
+_WORTH_OF_NOISE = 0.1
+
+
+def tag_trust(graph: Graph, seed: int) -> float:
+    """From 0 to 1, by how much more alike two items' tags are when one user holds both."""
+    held, item_tags = graph.weights.matrix, graph.item_tags.matrix
+    if held.edges < _FEWEST_PAIRS or not item_tags.edges:
+        return 1.0
+    random = np.random.default_rng(seed)
+    edges = random.integers(held.edges, size=_SAMPLED_PAIRS)
+    users = np.searchsorted(held.indptr, edges, "right") - 1
+    items = held.indices[edges]
+    companions = held.indices[random.integers(held.indptr[users], held.indptr[users + 1])]
+    sides = items[items != companions], companions[items != companions]
+
+    profiles = _profiles(item_tags)
+    left, right = (profiles.take(side).to_scipy() for side in sides)
+    together = left.multiply(right).sum()
+    # The mean over all pairings, less those of an item with itself.
+    counts = [np.bincount(side, minlength=graph.items) for side in sides]
+    itself = (counts[0] * counts[1])[profiles.lengths() > 0].sum()
+    by_chance = (left.sum(axis=0) @ right.sum(axis=0) - itself) / max(len(sides[0]), 1)
+    lift = together / by_chance if by_chance > 0 else _LIFT_OF_REAL_TAGS
+    return float(np.interp(lift, [_LIFT_OF_NOISE, _LIFT_OF_REAL_TAGS], [0, 1]))
+
+
+def tag_worth(graph: Graph) -> Array:
+    """A factor for each tag: small if its items share their other tags only by chance.
+
+    A tag on one item leads nowhere, so it is worth 0.
+    """
+    item_tags = graph.item_tags.matrix
+    tagged = item_tags.column_counts()
+    worth = (tagged > 1).astype(np.float32)
+    judged = np.flatnonzero(tagged >= _FEWEST_ITEMS)
+    if graph.weights.matrix.edges < _FEWEST_PAIRS or not len(judged):
+        return worth
+    profiles = _profiles(item_tags)
+    members = _evenly_thinned(profiles.transposed().take(judged))
+    size, own = members.lengths(), members.row_sums()
+    rows, membership = profiles.to_scipy(), members.pattern().to_scipy()
+
+    # The cosines between a tag's items add up to the squared length of their sum, less the
+    # part of the tag itself and of each item with itself.
+    totals = membership @ rows
+    totals.data **= 2
+    together = totals.sum(axis=1) - own**2 - (size - euclidean_lengths(members) ** 2)
+    typical = (item_tags.lengths() / item_tags.edges).astype(np.float32) @ rows
+    by_chance = (membership @ (rows @ typical) - own * typical[judged]) * (size - 1)
+    worth[judged[(by_chance > 1e-3) & (together < _LIFT_OF_NOISE * by_chance)]] = _WORTH_OF_NOISE
+    return worth
+
+
+def _profiles(item_tags: Sparse) -> Sparse:
+    """TF-IDF rows of length 1."""
+    tagged = item_tags.column_counts()
+    idf = np.log1p(item_tags.height * inverse(tagged)) * (tagged > 1)
+    rows = item_tags.with_values(np.log1p(item_tags.values)).scale_columns(idf)
+    return rows.scale_rows(inverse(euclidean_lengths(rows)))
+
+
+def _evenly_thinned(members: Sparse) -> Sparse:
+    row = members.row_of_each_edge()
+    stride = -(-members.lengths() // _SAMPLED_ITEMS)
+    kept = (np.arange(members.edges) - members.indptr[row]) % stride[row] == 0
+    return members.with_values(members.values * kept).without_zeros()
