@@ -26,7 +26,7 @@ PAIR = ["user_id", "item_id"]
 
 
 def clubs(users=400, items=300, size=12, seed=0):
-    """Ten clubs, whose members save mostly their own club's items; and each item's club as a tag."""
+    """Ten clubs, whose members save mostly their club's items; and each item's club as a tag."""
     random = np.random.default_rng(seed)
     user = np.repeat(np.arange(users), size)
     club = np.where(random.random(len(user)) < 0.85, user % 10, random.integers(10, size=len(user)))

@@ -10,7 +10,7 @@ from folkwalk.kernels.compiling import Array
 from folkwalk.models.blend.signals import Signals
 
 LATEST = np.iinfo(np.int64).max
-_RECENT_SHARE = 0.05  # of all dated pairs
+_WINDOWS = {"recent": 0.05, "latest": 0.01}  # shares of all dated pairs
 
 
 def standing(signals: Signals, items: Array | slice, savers: Array) -> dict[str, Array]:
@@ -66,11 +66,16 @@ class Timeline:
         elder, peers = (np.searchsorted(self._births, born, side) for side in ("left", "right"))
         newer = np.searchsorted(self._births, now, "right") - (elder + peers + 1) / 2
         newer = np.maximum(newer, 0)
-        recent = self._saves_from(items, self._event(now) - self._window)
+        event = self._event(now)
+        to_come = self._saves_from(items, event)
+        trends = {
+            f"trend:{name}": self._saves_from(items, event - window) - to_come
+            for name, window in self._windows.items()
+        }
         return {
             "freshness:log": -0.5 * np.log1p(newer),
             "freshness:newest": 3 / (1 + newer / 3),
-            "trend:log": 0.5 * np.log1p(recent - self._saves_from(items, self._event(now))),
+            **{name: 0.5 * np.log1p(saves) for name, saves in trends.items()},
         }
 
     def newest(self, now: Array, count: int) -> Array:
@@ -100,8 +105,8 @@ class Timeline:
         return np.sort(times[times != UNDATED])
 
     @property
-    def _window(self) -> int:
-        return int(np.ceil(_RECENT_SHARE * len(self._event_times)))
+    def _windows(self) -> dict[str, int]:
+        return {name: int(np.ceil(s * len(self._event_times))) for name, s in _WINDOWS.items()}
 
     def _event(self, now: Array) -> Array:
         """How many dated pairs came before each moment."""

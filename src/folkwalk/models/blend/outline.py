@@ -32,7 +32,7 @@ class Outline:
     def of(graph: Graph, seed: int) -> "Outline":
         saves_apart, trust = _saves_stand_apart(graph), tag_trust(graph, seed)
         targets = (graph.saves if saves_apart else graph.weights).matrix
-        history = targets.edges / max(np.count_nonzero(targets.lengths()), 1)
+        history = targets.edges / max(int(np.count_nonzero(targets.lengths())), 1)
         density = float(np.clip(history / _USUAL_HISTORY, 1, 3))
         # More pairs can fill more factors, until their cost outgrows what they add to the walks.
         pairs = graph.weights.matrix.edges

@@ -29,7 +29,7 @@ _BUILT_IN = {
     "tag count": {"log": -1.0, "none": 0.5},
     # The rest are set by judgement. No history shows what a wish is worth, so those never move.
     "freshness": {"log": 0.1},
-    "trend": {"log": 0.2},
+    "trend": {"recent": 0.2},
     **{f"chosen {seed}": {"root": 6.0, "linear": 3.0} for seed in ("items", "tags", "friends")},
 }
 _AS_GOOD_AS_THE_TAGS = "matching tags", "related topics", "own tags", "tag count"

@@ -1,0 +1,41 @@
+"""A file of format 1, as the first release wrote it. Every later release must open it whole."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import folkwalk as fw
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fw.load(Path(__file__).with_name("format-1.fwalk"))
+
+
+def test_its_rows_and_settings_are_all_there(model):
+    assert model.model == fw.Blend(beam=50, fan_out=300, seed=3)
+    assert model.users.to_list() == ["7", "007", "ada", "zoë"]
+    saves = model.data.saves
+    assert len(saves) == 10
+    ada = saves.filter(user_id="ada").with_columns(pl.col("timestamp").dt.day())
+    assert ada.drop("user_id").rows() == [("alien", 3, 2), ("heat", 0, 6), ("moon", 1, 5)]
+    assert model.data.tags.rows() == [
+        (None, "gravity", "Space"),
+        ("7", "rififi", "heist"),
+        ("007", "solaris", "Space"),
+        ("ada", "alien", "Space"),
+    ]
+    assert model.data.friends.rows() == [("ada", "zoë"), ("zoë", "ada")]
+    assert model.data.items.filter(available=False)["title"].to_list() == ["Rififi"]
+
+
+def test_it_gives_the_answers_that_it_gave(model):
+    listed = model.recommend("ada")
+    assert listed.select("item_id", "title").rows() == [("solaris", "Solaris"), ("gravity", None)]
+    assert listed["score"].to_list() == pytest.approx([13.7844, 1.7649], abs=1e-2)
+
+
+def test_it_can_be_updated(model):
+    updated = model.update(add=fw.Dataset(saves={"user_id": ["nia"], "item_id": ["alien"]}))
+    assert updated.recommend("nia", k=1)["item_id"].to_list() == ["moon"]
