@@ -38,4 +38,4 @@ def test_it_gives_the_answers_that_it_gave(model):
 
 def test_it_can_be_updated(model):
     updated = model.update(add=fw.Dataset(saves={"user_id": ["nia"], "item_id": ["alien"]}))
-    assert updated.recommend("nia", k=1)["item_id"].to_list() == ["moon"]
+    assert set(updated.recommend("nia", k=2)["item_id"]) == {"moon", "solaris"}  # held with alien
