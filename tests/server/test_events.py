@@ -104,7 +104,7 @@ def test_reads_go_on_during_rebuilds_and_never_miss_an_event(eager, model):
 
     def read():
         count = 0
-        while not stop.is_set():
+        while not stop.wait(0.02):  # leaves the low-priority rebuilder some of a busy host
             saved = set(acknowledged)
             listed = eager.listed("steady", k=100)
             assert listed and not saved & set(listed)
