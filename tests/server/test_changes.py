@@ -152,3 +152,29 @@ def test_every_model_can_be_rebuilt_from_nothing_and_back(name):
         grown = model.update(add=fw.Dataset(**{table: TABLES[table]}))
         view = warm_view(grown, IdTypes.of(grown))
         assert view.knows_user("u") or view.knows_item("a")
+
+
+@pytest.fixture
+def bookmarks(tmp_path):
+    """Its items have titles only because events gave them."""
+    path = tmp_path / "saves.csv"
+    path.write_text("user,item,title\nu,own,Diary\nu,both,News\nv,both,News\n")
+    return fw.fit(fw.read(path), fw.Popular())
+
+
+def test_a_titled_item_that_only_a_forgotten_user_had_is_gone_at_once(bookmarks):
+    view = viewed(bookmarks, [{"forget": ["u"]}])
+    assert view.changes.edited().item_ids.series.to_list() == ["both"]
+    assert view.shows_item("both") and not view.knows_item("own")
+
+
+@pytest.mark.parametrize("saver", ["u", "v"])
+def test_an_item_keeps_its_title_when_its_only_save_is_replaced(bookmarks, saver):
+    add = {"saves": [{"user_id": saver, "item_id": "own"}]}
+    remove = {"saves": [{"user_id": "u", "item_id": "own"}]}
+    events = (
+        [{"add": add}, {"remove": remove}] if saver == "v" else [{"add": add, "remove": remove}]
+    )
+    rebuilt = viewed(bookmarks, events).changes.edited()
+    assert rebuilt.items.rows() == [("both", "News"), ("own", "Diary")]
+    assert "own" not in rebuilt.without(users=[saver]).item_ids.series

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import polars as pl
+
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.implied import Implied
 from folkwalk.data.tags import fold
 from folkwalk.server.responses import Id
 
@@ -69,11 +72,17 @@ class Changes:
             remove["saves"] += [{"user_id": user, "item_id": item} for item in edits.unsaved]
             remove["tags"] += edits.untagged.values()
             remove["friends"] += [{"user_id": user, "friend_id": each} for each in edits.unfriended]
-        add["items"] = list(self.items.values())
         data = self._base
         if self.forgotten_users or self.removed_items:
             data = data.without(list(self.forgotten_users), list(self.removed_items))
-        return data.edited(_dataset(add), _dataset(remove))
+        # An item that is not listed loses its title with its last row, even if another follows.
+        thinned = {row["item_id"] for row in (*remove["saves"], *remove["tags"])}
+        titled = _details(data, [item for item in thinned if self.adds_item(item)])
+        add["items"] = [titled.get(i, {}) | self.items.get(i, {}) for i in titled | self.items]
+        added = _dataset(add)
+        if added is not None and (unlisted := [str(i) for i in titled if i not in self.items]):
+            added = added.implying(Implied(titled=pl.Series(unlisted)), ())
+        return data.edited(added, _dataset(remove))
 
     def key(self, tag: str) -> str:
         return fold([tag], self._base.stem)[0]
@@ -157,6 +166,18 @@ class Changes:
         for row in tables.get("items", ()):
             stated = {name: value for name, value in row.items() if value != ""}
             self.items.setdefault(row["item_id"], {}).update(stated)
+
+
+def _details(data: Dataset, items: list[Id]) -> dict[Id, Row]:
+    """A row of `items` for each of these that has a title or a URL."""
+    codes = data.item_ids.find(items)
+    known = [item for item, code in zip(items, codes, strict=True) if code >= 0]
+    rows: dict[Id, Row] = {}
+    for name, texts in data.details(codes[codes >= 0]).items():
+        for item, text in zip(known, texts, strict=True):
+            if text:
+                rows.setdefault(item, {"item_id": item})[name] = text
+    return rows
 
 
 def _dataset(tables: dict[str, list[Row]]) -> Dataset | None:

@@ -166,8 +166,8 @@ class View:
 
     @cached_property
     def _listed(self) -> Array:
-        listed = np.zeros(self.graph.items, np.bool_)
-        listed[self.data.item_ids.find(self.data.items["item_id"])] = True
+        """Not all of `data.items`: one that only got its title from an event leaves with it."""
+        listed: Array = self.data.state()[0]["catalog.listed"]
         return listed
 
     def _expire(self, *names: str) -> None:
