@@ -33,6 +33,11 @@ def test_only_distinct_edges_reach_the_driver(spark):
     assert edges.rows() == [(user, item, 2500.0) for user in range(2) for item in range(3)]
 
 
+def test_repeats_add_up_without_a_weight_column(adapter, spark):
+    plays = spark.range(3).selectExpr("'ada' user_id", "id % 2 item_id")
+    assert adapter.dataset(plays).saves.rows() == [("ada", 0, 2.0), ("ada", 1, 1.0)]
+
+
 def test_edges_may_exceed_the_limit_on_results(adapter, spark):
     # 4 MB that cannot be compressed, against a limit of 2 MB.
     saves = spark.range(250_000).selectExpr("xxhash64(id) user_id", "xxhash64(id, 1) item_id")

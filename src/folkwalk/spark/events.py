@@ -29,6 +29,8 @@ def known_columns(table: str, frame: DataFrame) -> DataFrame:
 
 def distinct_edges(table: str, events: DataFrame) -> pl.DataFrame | None:
     """Rows that make the same `Dataset` as the events do, or None if there are none."""
+    if table == "saves" and "weight" not in events.columns:
+        events = events.withColumn("weight", sql.lit(1.0))  # so that repeats are counted
     # Repeats of an item merge by rules of their own, which `Dataset` applies to the distinct rows.
     folds = {} if table == "items" else {"weight": sql.sum, "timestamp": sql.min}
     keys = [name for name in events.columns if name not in folds]
