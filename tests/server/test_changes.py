@@ -178,3 +178,9 @@ def test_an_item_keeps_its_title_when_its_only_save_is_replaced(bookmarks, saver
     rebuilt = viewed(bookmarks, events).changes.edited()
     assert rebuilt.items.rows() == [("both", "News"), ("own", "Diary")]
     assert "own" not in rebuilt.without(users=[saver]).item_ids.series
+
+
+def test_an_item_that_another_took_up_keeps_its_title_when_its_first_saver_is_forgotten(bookmarks):
+    events = [{"add": {"saves": [{"user_id": "v", "item_id": "own"}]}}, {"forget": ["u"]}]
+    rebuilt = viewed(bookmarks, events).changes.edited()
+    assert rebuilt.items.rows() == [("both", "News"), ("own", "Diary")]

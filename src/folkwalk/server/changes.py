@@ -52,6 +52,8 @@ class Changes:
         self.items: dict[Id, Row] = {}
         self.forgotten_users: set[Id] = set()
         self.removed_items: set[Id] = set()
+        #: Items that others had taken up by the time that a user was first forgotten.
+        self._taken_up: set[Id] = set()
         self._adders: defaultdict[Id, set[Id | None]] = defaultdict(set)
 
     def apply(self, event: Event) -> None:
@@ -78,6 +80,8 @@ class Changes:
         # An item that is not listed loses its title with its last row, even if another follows.
         thinned = {row["item_id"] for row in (*remove["saves"], *remove["tags"])}
         titled = _details(data, [item for item in thinned if self.adds_item(item)])
+        shared = [item for item in self._taken_up - self.removed_items if self.adds_item(item)]
+        titled |= _details(self._base, shared)
         add["items"] = [titled.get(i, {}) | self.items.get(i, {}) for i in titled | self.items]
         added = _dataset(add)
         if added is not None and (unlisted := [str(i) for i in titled if i not in self.items]):
@@ -127,6 +131,8 @@ class Changes:
                 yield row["friend_id"], row["user_id"]
 
     def _forget(self, user: Id) -> None:
+        if not self.forgotten_users:
+            self._taken_up = set(self._adders)
         self.forgotten_users.add(user)
         self.edits.pop(user, None)
         for edits in self.edits.values():
