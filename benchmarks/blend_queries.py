@@ -78,9 +78,7 @@ def visitors() -> None:
             for user, items in histories.iter_rows()
         ]
         found = shared_script("score").score(test.filter(theirs), pl.concat(lists))["ndcg@10"]
-        print(
-            f"citeulike-a-80, visitors with {name} users' items: {found / as_users - 1:+.1%} NDCG@10"
-        )
+        print(f"citeulike-a-80, visitors like {name} users: {found / as_users - 1:+.1%} NDCG@10")
 
 
 def tags(seed: int = 0) -> None:
