@@ -85,13 +85,13 @@ def command(folder: Path) -> Figures:
         line = [sys.executable, "-m", "folkwalk", *map(str, arguments)]
         return seconds(partial(subprocess.run, line, check=True, capture_output=True))
 
-    model, user = folder / ".model.fwalk", pl.read_parquet(folder / "saves.parquet", n_rows=1)[0, 0]
+    model, lists = folder / ".model.fwalk", folder / ".lists.parquet"
+    users = pl.read_parquet(folder / "saves.parquet")["user_id"].unique().head(BATCH)
+    batch = [f"--user={user}" for user in users]
     return {
         "folkwalk fit, s": run("fit", folder, "-o", model),
-        "folkwalk recommend --user, s": run("recommend", model, "--user", user),
-        "folkwalk recommend --all, s": run(
-            "recommend", model, "--all", "-o", folder / ".all.parquet"
-        ),
+        "folkwalk recommend, one, s": run("recommend", model, batch[0]),
+        "folkwalk recommend, batch, s": run("recommend", model, *batch, "-o", lists),
     }
 
 

@@ -7,7 +7,10 @@ make the arena's row `targets[n]` out of its other rows.
 import numpy as np
 
 from folkwalk.kernels.compiling import Array, kernel
-from folkwalk.kernels.lanes import add_distance, add_scaled, load, store, where, zeros
+from folkwalk.kernels.lanes import add_distance, add_scaled, load, prefetch, store, where, zeros
+
+#: Edges between asking for a row and needing it. `sources` has this many spare entries at its end.
+AHEAD = 32
 
 
 @kernel
@@ -41,8 +44,10 @@ def multiply(
     watched = len(motion) > 0
     moved = zeros(arena)
     for row in range(len(targets)):
+        prefetch(arena, targets[min(row + 4, len(targets) - 1)])
         total = zeros(arena)
         for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            prefetch(arena, sources[edge + np.uint64(AHEAD)])
             total = add_scaled(total, weights[edge], load(arena, sources[edge]))
         if watched:
             before = load(arena, targets[row])

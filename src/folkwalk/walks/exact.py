@@ -8,27 +8,29 @@ import numpy as np
 from scipy import sparse as scipy_sparse
 
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.blocks import multiply, push
+from folkwalk.kernels.blocks import AHEAD, multiply, push
 from folkwalk.kernels.compiling import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
+from folkwalk.walks.layout import lay_out
 from folkwalk.walks.lists import Lists, Sieve
 from folkwalk.walks.program import Instruction, Mix, Program, Repeat, Sharpen, Term, factored
 
-# Sixteen floats fill a cache line. Wider blocks were no faster, and leave the cache sooner.
-WIDE = 16
+# Wider blocks are no faster, and take more memory.
+WIDE = 32
 
 
 class _Product(NamedTuple):
     """A `Mix` as one matrix over the arena's rows, with its scales and weights multiplied in."""
 
-    matrix: Sparse
+    indptr: Array
+    sources: Array
+    weights: Array
     targets: Array
 
     def run(self, arena: Array, motion: Array | None = None) -> None:
         block = as_block(arena)
         watched = block[:0] if motion is None else as_block(motion)
-        matrix = self.matrix
-        multiply(matrix.indptr, matrix.indices, matrix.values, self.targets, block, watched)
+        multiply(*self, block, watched)
 
 
 class _Loop(NamedTuple):
@@ -38,7 +40,8 @@ class _Loop(NamedTuple):
     tolerance: float
 
 
-_Bound = _Product | _Loop | Sharpen
+#: A `Mix` stays as it is if it reads only seeds. Those touch few nodes, so it pushes from them.
+_Bound = _Product | _Loop | Sharpen | Mix
 
 
 class ExactExecutor:
@@ -46,15 +49,12 @@ class ExactExecutor:
 
     def __init__(self, program: Program) -> None:
         self.program = program = factored(program)
-        self._starts = np.cumsum([0, *program.sizes])
-        # First steps touch few nodes, so they push from the seeds rather than visit every edge.
+        self._starts, self._height = lay_out(program)
         self._seed_names = {register: name for name, register in program.seeds.items()}
-        self._pushes = [Mix(register, (Term(register),)) for register in self._seed_names]
-        self._pushes += [
-            i for i in program.instructions if isinstance(i, Mix) and self._is_first(i)
+        self._code: list[_Bound] = [
+            Mix(register, (Term(register),)) for register in self._seed_names
         ]
-        pushed = set(map(id, self._pushes))
-        self._code = [self._bind(i) for i in program.instructions if id(i) not in pushed]
+        self._code += map(self._bind, program.instructions)
         self._local = threading.local()
 
     def best(self, seeds: Mapping[str, Sparse], output: str, sieve: Sieve, lists: Lists) -> None:
@@ -75,17 +75,12 @@ class ExactExecutor:
         count = next(iter(seeds.values())).height
         first = 0
         while first < count:
-            width = WIDE if count - first > 1 else 1
+            width = WIDE if count - first > 2 else 1
             queries = range(first, min(first + width, count))
             arena = self._arena(width)
-            for target, terms in self._pushes:
-                self._push(terms, seeds, queries, arena[self._rows(target)])
-            self._run(self._code, arena)
+            self._run(self._code, arena, seeds, queries)
             yield queries, arena
             first = queries.stop
-
-    def _is_first(self, mix: Mix) -> bool:
-        return all(term.source in self._seed_names and term.scale is None for term in mix.terms)
 
     def _push(
         self, terms: Sequence[Term], seeds: Mapping[str, Sparse], queries: range, target: Array
@@ -101,11 +96,15 @@ class ExactExecutor:
                 arrays = step.indptr, step.indices, step.values, starts, rows.indices, rows.values
                 push(*arrays, float(weight), target)
 
-    def _run(self, code: Sequence[_Bound], arena: Array) -> None:
+    def _run(
+        self, code: Sequence[_Bound], arena: Array, seeds: Mapping[str, Sparse], queries: range
+    ) -> None:
         for operation in code:
             match operation:
                 case _Product():
                     operation.run(arena)
+                case Mix(target, terms):
+                    self._push(terms, seeds, queries, arena[self._rows(target)])
                 case Sharpen(target, source, exponent, relative):
                     values = arena[self._rows(source)]
                     largest = values.max(axis=0, initial=1e-30) if relative else 1
@@ -113,7 +112,7 @@ class ExactExecutor:
                 case _Loop(body, update, steps, tolerance):
                     motion = np.ones((1, arena.shape[1]), np.float32) if tolerance else None
                     for _ in range(steps):
-                        self._run(body, arena)
+                        self._run(body, arena, seeds, queries)
                         update.run(arena, motion)
                         if motion is not None:
                             motion[motion < tolerance] = 0
@@ -122,7 +121,9 @@ class ExactExecutor:
 
     def _bind(self, instruction: Instruction) -> _Bound:
         match instruction:
-            case Mix(target, terms):
+            case Mix(target, terms) if any(
+                term.source not in self._seed_names or term.scale is not None for term in terms
+            ):
                 return self._product(target, self._matrix(terms))
             case Repeat():
                 return self._loop(instruction)
@@ -152,23 +153,28 @@ class ExactExecutor:
             else:
                 part = relation.T.matrix.to_scipy()
             values = weight * part.data * (1 if scale is None else scale[part.indices])
-            entries = values.astype(np.float32), part.indices + self._starts[source], part.indptr
-            parts.append(scipy_sparse.csr_array(entries, shape=(part.shape[0], self._starts[-1])))
+            entries = (
+                values.astype(np.float32),
+                part.indices + np.int64(self._starts[source]),
+                part.indptr,
+            )
+            parts.append(scipy_sparse.csr_array(entries, shape=(part.shape[0], self._height)))
         return sum(parts[1:], parts[0])
 
     def _product(self, target: int, matrix: scipy_sparse.csr_array) -> _Product:
         # Rows of equal length in a run make the inner loop's end predictable.
         order = np.argsort(np.diff(matrix.indptr), kind="stable")
         targets = (order + self._starts[target]).astype(np.int32)
-        return _Product(Sparse.from_scipy(matrix[order]), targets)
+        rows = Sparse.from_scipy(matrix[order])
+        return _Product(rows.indptr, np.pad(rows.indices, (0, AHEAD)), rows.values, targets)
 
     def _rows(self, register: int) -> slice:
-        return slice(self._starts[register], self._starts[register + 1])
+        return slice(self._starts[register], self._starts[register] + self.program.sizes[register])
 
     def _arena(self, width: int) -> Array:
         arenas: dict[int, Array] = vars(self._local).setdefault("arenas", {})
         if width not in arenas:
-            arenas[width] = aligned_zeros(int(self._starts[-1]), width)
+            arenas[width] = aligned_zeros(self._height, width)
         return arenas[width]
 
 
