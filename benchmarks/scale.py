@@ -1,11 +1,13 @@
 """Read, fit, save, load, query and batch on generated data, beside implicit's ALS at its defaults.
 
-python -m benchmarks.scale FOLDER 1e6 1e7 1e8 [--only folkwalk,command,implicit]
+python -m benchmarks.scale FOLDER 1e6 1e7 1e8 [--only fit,query,command,implicit]
 
 Data and models are kept in FOLDER. Each stage runs in its own process, so peaks are its own.
 """
 
 import argparse
+import ctypes
+import gc
 import multiprocessing
 import subprocess
 import sys
@@ -19,6 +21,7 @@ from statistics import median
 import numpy as np
 import polars as pl
 import scipy.sparse as sp
+from threadpoolctl import threadpool_limits
 
 import folkwalk as fw
 from benchmarks.common import THREADS, accuracy, peak_megabytes, seconds, shared_script
@@ -36,6 +39,9 @@ def timed(figures: Figures, name: str, work: Callable):
 
 
 def private_megabytes() -> float:
+    """After giving back all that is free, so that reused memory cannot hide any growth."""
+    gc.collect()
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
     status = Path("/proc/self/status").read_text()
     return int(status.split("RssAnon:")[1].split()[0]) / 1024
 
@@ -58,6 +64,19 @@ def fitting(folder: Path) -> Figures:
     return figures
 
 
+def als_query(items: int) -> Callable[[], float]:
+    """Times implicit's ALS on that many items. A query scans every factor, whatever it holds."""
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(num_threads=THREADS)
+    random = np.random.default_rng(0)
+    model.user_factors = random.standard_normal((50, model.factors), np.float32)
+    model.item_factors = random.standard_normal((items, model.factors), np.float32)
+    held = sp.random(1, items, 40 / items, "csr", np.float32, random)
+    return lambda: 1e3 * median(seconds(partial(model.recommend, u, held)) for u in range(50))
+
+
 def querying(folder: Path) -> Figures:
     figures: Figures = {}
     warm_kernels(folder)
@@ -72,7 +91,9 @@ def querying(folder: Path) -> Figures:
     def milliseconds(some) -> float:
         return 1e3 * median(seconds(partial(model.recommend, u, on_unknown="skip")) for u in some)
 
-    figures["median query, ms"] = milliseconds(users[:1000])
+    rival = als_query(model.graph.items)
+    turns = [(milliseconds(users[turn::8]), rival()) for turn in range(8)]
+    figures["median query, ms"], figures["implicit median query, ms"] = np.median(turns, axis=0)
     heaviest = model.users[int(model.graph.seen.matrix.lengths().argmax())]
     figures["heaviest user, ms"] = milliseconds([heaviest] * 9)
     batch = model.users.sample(min(BATCH, len(model.users)), seed=0)
@@ -97,7 +118,6 @@ def command(folder: Path) -> Figures:
 
 def als(folder: Path) -> Figures:
     from implicit.cpu.als import AlternatingLeastSquares
-    from threadpoolctl import threadpool_limits
 
     threadpool_limits(1, "blas")
     user, item = (column.to_numpy() for column in pl.read_parquet(folder / "saves.parquet"))
@@ -112,14 +132,11 @@ def als(folder: Path) -> Figures:
     ranks = np.tile(np.arange(1, 21), len(users))
     lists = pl.DataFrame({"user_id": np.repeat(users, 20), "item_id": top.ravel(), "rank": ranks})
     figures["implicit NDCG@10"] = shared_script("score").score(test, lists)["ndcg@10"]
-    with threadpool_limits(THREADS, "blas"):
-        calls = [partial(model.recommend, each, matrix[each]) for each in users[:200]]
-        figures["implicit median query, ms"] = 1e3 * median(map(seconds, calls))
     return figures
 
 
 def main() -> None:
-    stages = {"folkwalk": [fitting, querying], "command": [command], "implicit": [als]}
+    stages = {"fit": fitting, "query": querying, "command": command, "implicit": als}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("sizes", nargs="+", type=lambda text: int(float(text)))
@@ -132,7 +149,7 @@ def main() -> None:
             folder = arguments.folder / str(edges)
             if not (folder / "test.parquet").exists():
                 pool.submit(generate, edges, folder).result()
-            for stage in (stage for name in arguments.only.split(",") for stage in stages[name]):
+            for stage in map(stages.__getitem__, arguments.only.split(",")):
                 for name, figure in pool.submit(stage, folder).result().items():
                     print(f"{edges:>12,} edges  {name:<32} {figure:,.4g}", flush=True)
 

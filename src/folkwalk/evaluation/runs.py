@@ -44,7 +44,10 @@ class Ledger:
         self._parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
 
     def add(self, run: int, model: str, table: str, /, **columns: object) -> None:
-        rows = pl.DataFrame({"run": run, "model": model, **columns}, nan_to_null=True)
+        # Series made one by one: given a dict, polars would start a pool of threads to find NaN.
+        named = {"run": run, "model": model, **columns}
+        length = max((len(v) for v in columns.values() if isinstance(v, np.ndarray)), default=1)
+        rows = pl.DataFrame([_column(name, values, length) for name, values in named.items()])
         self._parts[table].append(rows)
 
     def __contains__(self, table: str) -> bool:
@@ -52,6 +55,12 @@ class Ledger:
 
     def __getitem__(self, table: str) -> pl.DataFrame:
         return pl.concat(self._parts[table])
+
+
+def _column(name: str, values: object, length: int) -> pl.Series:
+    if isinstance(values, np.ndarray):
+        return pl.Series(name, values, nan_to_null=True)
+    return pl.Series(name, [values]).new_from_index(0, length)
 
 
 class Run:

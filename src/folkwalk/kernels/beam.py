@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from folkwalk.kernels.compiling import Array, helper, kernel
-from folkwalk.kernels.lanes import intrinsic
+from folkwalk.kernels.lanes import intrinsic, prefetch_address, prefetch_entry
 from folkwalk.kernels.ranking import SieveArrays, finish, offer
 from folkwalk.kernels.sparse import nth_largest
 
@@ -152,6 +152,12 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
                     touched += totals[node] == 0
                 totals[node] += mass
                 continue
+            # On a large graph, finding a row takes longer than following it. So ask ahead.
+            prefetch_address(indptr + 8 * np.int64(frontier[min(place + 8, count - 1)]))
+            soon = 4 * _offset_at(indptr, np.int64(frontier[min(place + 4, count - 1)]))
+            for offset in range(soon, soon + 192, 64):
+                prefetch_address(indices + offset)
+                prefetch_address(weights + offset)
             start, stop = _offset_at(indptr, node), _offset_at(indptr, node + 1)
             if 2 * (touched + stop - start) >= target.size:
                 # By now it is cheaper to look at every node than to list the touched ones.
@@ -159,6 +165,8 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
                 for edge in range(start, stop):
                     totals[_node_at(indices, edge)] += mass * _float_at(weights, edge)
                 continue
+            for edge in range(start, stop):
+                prefetch_entry(totals, _node_at(indices, edge))
             for edge in range(start, stop):
                 reached = _node_at(indices, edge)
                 total = totals[reached]

@@ -7,7 +7,7 @@ import numpy as np
 from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
 from folkwalk.kernels.compiling import Array, helper, kernel
 from folkwalk.kernels.factors import refine, times
-from folkwalk.kernels.lanes import add_scaled, dot, load, store, zeros
+from folkwalk.kernels.lanes import add_scaled, dot, load, prefetch_entry, store, zeros
 from folkwalk.kernels.ranking import SieveArrays, finish, offer
 
 # With v the route's value over its peak among unseen items, a route adds
@@ -19,6 +19,7 @@ ROUTE = np.dtype(
 MOST_BOLDNESS = 0.9
 
 _SEEN, _REACHED = 1, 2
+_AHEAD = 24  # items between asking for one's numbers and needing them
 _TASTE_STEPS = 8
 # More of a history than this hardly moves a taste, and would make heavy users slow.
 _TASTE_ITEMS = 512
@@ -69,6 +70,9 @@ def _add_route(route: Any, code: Code, scratch: Scratch, marks: Array, reached: 
         values[place] = value = min(values[place] / peak, np.float32(1))
         parts[place] = root * np.sqrt(value) + linear * value
     for place in range(count):
+        coming = nodes[min(place + np.uint64(_AHEAD), count - np.uint64(1))]
+        prefetch_entry(totals, coming)
+        prefetch_entry(marks, coming)
         node = nodes[place]
         totals[node] += parts[place]
         listed[np.uint64(reached)] = node
@@ -134,6 +138,10 @@ def blend(
         best, best_scores = nodes[query, : scores.shape[1]], scores[query]
         floor = best_scores[0] if len(best) else np.float32(np.inf)
         for place in range(np.uint64(reached)):
+            coming = listed[min(np.int64(place) + _AHEAD, reached - 1)]
+            prefetch_entry(priors, coming)
+            prefetch_entry(best_roots, coming)
+            prefetch_entry(totals, coming)
             node = listed[place]
             total, best_root = totals[node] + priors[node], best_roots[node]
             totals[node], marks[node] = 0, 0

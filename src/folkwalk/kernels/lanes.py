@@ -95,6 +95,13 @@ def _call(builder: Any, name: str, *vectors: Any) -> Any:
     return builder.call(function, vectors)
 
 
+def _prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _LANE, _LANE, _LANE])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    reading, every_level, data = _LANE(0), _LANE(3), _LANE(1)
+    builder.call(function, [address, reading, every_level, data])
+
+
 def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
     chosen = ir.Constant(ir.VectorType(_LANE, len(lanes)), list(lanes))
     return builder.shuffle_vector(vector, vector, chosen)
@@ -130,14 +137,28 @@ def prefetch(typing: Any, block: Any, row: Any) -> Any:
     """Start bringing a row into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _LANE, _LANE, _LANE])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        reading, every_level, data = _LANE(0), _LANE(3), _LANE(1)
         for piece in _pointers(context, builder, signature, arguments):
-            address = builder.bitcast(piece, cgutils.voidptr_t)
-            builder.call(function, [address, reading, every_level, data])
+            _prefetch(builder, builder.bitcast(piece, cgutils.voidptr_t))
 
     return types.void(block, row), emit
+
+
+@intrinsic
+def prefetch_address(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _prefetch(builder, builder.inttoptr(arguments[0], cgutils.voidptr_t))
+
+    return types.void(types.int64), emit
+
+
+@intrinsic
+def prefetch_entry(typing: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        entry = builder.gep(data, [context.cast(builder, arguments[1], index, types.int64)])
+        _prefetch(builder, builder.bitcast(entry, cgutils.voidptr_t))
+
+    return types.void(array, index), emit
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 """Zhang, Zeng, Abbasi, Peng and Zheng (2013): walks over item and user similarity graphs."""
 
+from functools import partial
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
@@ -134,8 +135,12 @@ class SimilarityWalk(PaperWalk):
         """One step among items or among users, through their tags and through each other."""
         size = tags.shape[0]
         tag_weight = tag_weight if tags.matrix.edges else 0
+        # Most items have one holder, and most tags one user; few users have just one item.
+        round_trip = partial(_shortened, graph) if kind == "users" else _round_trip
         if self.similarity == "probability":
-            by_tags, by_others = (_spread(side) @ _spread(side.T) for side in (tags, others))
+            by_tags, by_others = (
+                round_trip(side.normalized(), side.T.normalized()) for side in (tags, others)
+            )
             similar = mix(by_tags, by_others, tag_weight)
         else:
             units = tags.unit_length(), others.unit_length()
@@ -145,7 +150,7 @@ class SimilarityWalk(PaperWalk):
                 sums = tag_weight * tag_sums + (1 - tag_weight) * other_sums
                 return inverse(sums).astype(np.float32)
 
-            by_tags, by_others = (Step(unit) @ Step(unit.T) for unit in units)
+            by_tags, by_others = (round_trip(unit, unit.T) for unit in units)
             normalize = Scale(graph.shelf.array(f"cosine/{kind}", (size,), inverse_row_sums))
             similar = normalize @ mix(by_tags, by_others, tag_weight)
         if (count := self.neighbors) is None:
@@ -179,6 +184,28 @@ def _seeds(queries: Queries) -> Seeds:
 
 def _spread(relation: Relation) -> Walk:
     return Step(relation.normalized())
+
+
+def _round_trip(out: Relation, back: Relation) -> Walk:
+    return Step(out) @ Step(back)
+
+
+def _shortened(graph: Graph, out: Relation, back: Relation) -> Walk:
+    """The same round trip, without visiting the nodes that lead only back to where it came from."""
+    is_shared = back.matrix.lengths() > 1
+    shared, size = np.flatnonzero(is_shared), out.shape[0]
+
+    def returning(matrix: Sparse) -> Array:
+        returns: Array = matrix.to_scipy() @ (back.matrix.row_sums() * ~is_shared)
+        return returns
+
+    there = graph.relation(
+        f"{out.name}.shared", (size, len(shared)), lambda: out.T.matrix.take(shared).transposed()
+    )
+    home = graph.relation(
+        f"{back.name}.sharing", (len(shared), size), lambda: back.matrix.take(shared)
+    )
+    return _round_trip(there, home) + Scale(out.vector("returning", returning))
 
 
 def _cosine_sums(unit_rows: Sparse) -> Array:

@@ -109,18 +109,24 @@ def list_items(
 def _frame(data: Dataset, owners: pl.Series | None, parts: list[Entries]) -> pl.DataFrame:
     arrays = zip(*(part[:-1] for part in parts), strict=True)
     entries = Entries._make([*map(np.concatenate, arrays), None])
-    # Indexing and ready-made series spare a single query polars' slower general paths.
-    columns = {} if owners is None else {owners.name: owners[entries.query]}
+    columns = {} if owners is None else {owners.name: _picked(owners, entries.query)}
     columns |= {
         "item_id": data.item_ids.take(entries.item),
         "score": pl.Series(entries.score),
         "rank": pl.Series(entries.rank),
-        "source": _SOURCES[entries.walked.astype(np.uint32)],
+        "source": _picked(_SOURCES, entries.walked.view(np.uint8)),
         **data.details(entries.item),
     }
     frame = pl.DataFrame([column.alias(name) for name, column in columns.items()])
     reasons = [part.reasons for part in parts if part.reasons is not None]
     return frame.hstack(pl.concat(reasons)) if reasons else frame
+
+
+def _picked(values: pl.Series, places: Array) -> pl.Series:
+    """`values.gather(places)`, which alone would take a tenth of a single query's time."""
+    if len(places) and places.min() == places.max():
+        return values.new_from_index(int(places[0]), len(places))
+    return values[places]
 
 
 def _why(
