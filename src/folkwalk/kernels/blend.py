@@ -69,8 +69,9 @@ def _add_route(route: Any, code: Code, scratch: Scratch, marks: Array, reached: 
     for place in range(count):
         values[place] = value = min(values[place] / peak, np.float32(1))
         parts[place] = root * np.sqrt(value) + linear * value
+    last: Any = count - np.uint64(1)
     for place in range(count):
-        coming = nodes[min(place + np.uint64(_AHEAD), count - np.uint64(1))]
+        coming = nodes[min(place + np.uint64(_AHEAD), last)]
         prefetch_entry(totals, coming)
         prefetch_entry(marks, coming)
         node = nodes[place]

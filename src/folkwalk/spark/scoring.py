@@ -72,6 +72,8 @@ def recommend(
     tasks = partitions or cores * max(_TASKS_A_CORE, len(model.users) // (cores * _USERS_A_TASK))
     # A row of ids is tiny beside the work that it stands for, so Spark alone would make one task.
     spread = audience.repartition(int(tasks), "user_id")
+    # In the order of their ids, users' rows lie next to each other in the mapped model.
+    spread = spread.sortWithinPartitions("user_id")
     return mapped(spread, partial(_lists, shipped, common), spark_schema(columns))
 
 
