@@ -139,7 +139,8 @@ def blend(
         best, best_scores = nodes[query, : scores.shape[1]], scores[query]
         floor = best_scores[0] if len(best) else np.float32(np.inf)
         for place in range(np.uint64(reached)):
-            coming = listed[min(np.int64(place) + _AHEAD, reached - 1)]
+            ahead: Any = min(np.int64(place) + _AHEAD, reached - 1)
+            coming = listed[ahead]
             prefetch_entry(priors, coming)
             prefetch_entry(best_roots, coming)
             prefetch_entry(totals, coming)
