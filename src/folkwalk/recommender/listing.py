@@ -19,6 +19,12 @@ from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import in_parallel, refuse_forked, spans
 from folkwalk.walks.lists import Lists
 
+# How a reason starts: for a user, a visitor, a user steered by items, and "more like this".
+SAVED = "because you saved"
+PICKED = "because you picked"
+SAVED_OR_PICKED = "because you saved or picked"
+SIMILAR = "similar to"
+
 _QUERIES_A_TASK = 64
 _ROWS_A_FRAME = 200_000
 _SOURCES = pl.Series(["popular", "walk"])
@@ -40,7 +46,7 @@ class Batch:
     #: The result's first column, which says whose list each row is in.
     owners: pl.Series | None = None
     #: How a reason starts, before the names of the query's items.
-    lead: str = "because you saved"
+    lead: str = SAVED
     visible: Visible | None = None
 
 

@@ -30,7 +30,15 @@ from folkwalk.recommender.asking import (
     seed_codes,
     visitor,
 )
-from folkwalk.recommender.listing import Batch, explanation, list_items
+from folkwalk.recommender.listing import (
+    PICKED,
+    SAVED,
+    SAVED_OR_PICKED,
+    SIMILAR,
+    Batch,
+    explanation,
+    list_items,
+)
 from folkwalk.recommender.options import ListOptions, page
 from folkwalk.runtime.threads import refuse_forked
 from folkwalk.walks.lists import Sieve
@@ -120,11 +128,11 @@ class Recommender:
         *seeds, _ = seed_codes(self.data, item=items, tag=tags, friend=friends, user=user)
         query = visitor(self.data, *seeds)
         if own is None:
-            batch = Batch(1, lambda _: query, lead="because you picked")
+            batch = Batch(1, lambda _: query, lead=PICKED)
         else:
             history = Queries.of_users(self.graph, own)
             query = history.steered_by(query) if any(map(len, seeds)) else history
-            lead = "because you saved or picked" if len(seeds[0]) else Batch.lead
+            lead = SAVED_OR_PICKED if len(seeds[0]) else SAVED
             batch = Batch(1, lambda _: query, self.data.user_ids.take(own).alias("user_id"), lead)
         return _whole(self._lists(batch, k, options))
 
@@ -138,7 +146,7 @@ class Recommender:
             len(codes),
             lambda span: Queries.of_items(self.graph, codes[span]),
             ids.alias("similar_to"),
-            lead="similar to",
+            lead=SIMILAR,
         )
         return _whole(self._lists(batch, k, options))
 

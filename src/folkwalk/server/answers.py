@@ -12,7 +12,16 @@ from folkwalk.errors import FolkwalkError, UnknownIdError
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.tagging import tag_scores
-from folkwalk.recommender.listing import Batch, Entries, answerer, explanation
+from folkwalk.recommender.listing import (
+    PICKED,
+    SAVED,
+    SAVED_OR_PICKED,
+    SIMILAR,
+    Batch,
+    Entries,
+    answerer,
+    explanation,
+)
 from folkwalk.recommender.options import ListOptions, page
 from folkwalk.server import histories, requests, responses
 from folkwalk.server.responses import Id, ListedItem
@@ -43,10 +52,10 @@ def recommend_for(view: View, wishes: requests.Wishes) -> responses.ItemList:
         if new_tags.isdisjoint(map(view.changes.key, wishes.tags)):
             raise unknown(*strangers[0])
     query = histories.of_visitor(view, wishes.items, wishes.tags, wishes.friends)
-    lead = "because you picked"
+    lead = PICKED
     if wishes.user is not None:
         history = histories.of_users(view, [wishes.user])
-        lead = "because you saved or picked" if query.items.edges else Batch.lead
+        lead = SAVED_OR_PICKED if query.items.edges else SAVED
         query = history if query.are_blank()[0] else history.steered_by(query)
     items = _one_list(view, Batch(1, lambda _: query, lead=lead, visible=view.visible), wishes)
     ignored = [id for _, id in strangers]
@@ -79,7 +88,7 @@ def recommend_in_turns(
 def similar_items(view: View, asked: requests.SimilarItems) -> responses.ItemList:
     view.require(item=asked.item)
     query = replace(histories.of_visitor(view, [asked.item], [], []), likeness=True)
-    batch = Batch(1, lambda _: query, lead="similar to", visible=view.visible)
+    batch = Batch(1, lambda _: query, lead=SIMILAR, visible=view.visible)
     return {"items": _one_list(view, batch, asked)}
 
 
