@@ -1,6 +1,6 @@
 """The Spark adapter on two executors of one core: against the local call, and Spark ML's ALS.
 
-python -m benchmarks.spark [--only throughput|als] [--seconds 30] [--case gowalla] [--rounds 2]
+python -m benchmarks.spark [--only throughput|als] [--seconds 30] [--case gowalla] [--rounds 3]
 
 Every timing is warm and ends with the top 10 lists in Parquet. Spark keeps its default settings.
 """
@@ -27,29 +27,27 @@ ALS_SETTINGS = {
     "defaults": {"rank": 10, "maxIter": 10, "regParam": 0.1, "alpha": 1.0},
     "larger": {"rank": 64, "maxIter": 10, "regParam": 0.1, "alpha": 20.0},
 }
-SAMPLE = 4_000  # users from whom a batch's time is estimated
+SAMPLE = 4_000  # users in the first call
+SPARE = 1.5  # the copies need not be as slow as the original
 
 
 def read_lists(path: Path) -> pl.DataFrame:
     return pl.read_parquet(path / "*.parquet" if path.is_dir() else path).sort("user_id", "rank")
 
 
-def users_within(model: fw.Recommender, budget: float) -> int:
-    """How many users a local call serves in this many seconds."""
-    sample = model.users.shuffle(seed=0).head(SAMPLE)
-    (spent,) = side_by_side(partial(model.recommend, sample), rounds=2)
-    return math.ceil(budget * len(sample) / spent)
+def users_within(model: fw.Recommender, users: pl.Series, budget: float) -> int:
+    """How many users a local call serves in this many seconds, at its rate for these."""
+    return math.ceil(budget * len(users) / seconds(partial(model.recommend, users)))
 
 
 def long_batch(saves: pl.DataFrame, budget: float) -> tuple[fw.Recommender, pl.Series]:
     """A model of as many disjoint copies of the saves as it takes, and users to fill the time."""
     model = fw.fit(fw.Dataset(saves), threads=THREADS)
-    copies = math.ceil(users_within(model, budget) / len(model.users))
-    if copies > 1:
-        ids = pl.col("user_id", "item_id").cast(pl.Int64)
-        tiled = pl.concat(saves.with_columns(ids * copies + copy) for copy in range(copies))
-        model = fw.fit(fw.Dataset(tiled), threads=THREADS)
-    return model, model.users.shuffle(seed=0).head(users_within(model, budget)).sort()
+    copies = math.ceil(SPARE * users_within(model, model.users, budget) / len(model.users))
+    ids = pl.col("user_id", "item_id").cast(pl.Int64)
+    tiled = pl.concat(saves.with_columns(ids * copies + copy) for copy in range(copies))
+    model = fw.fit(fw.Dataset(tiled), threads=THREADS)
+    return model, model.users.shuffle(seed=0).head(users_within(model, model.users, budget)).sort()
 
 
 def throughput(
@@ -67,11 +65,13 @@ def throughput(
         lists.write.parquet(str(folder / "spread"), mode="overwrite")
 
     cold = seconds(partial(on_spark, SAMPLE))
-    local, spread = side_by_side(locally, on_spark, rounds=rounds)
+    turns = [(seconds(locally), seconds(on_spark)) for _ in range(rounds)]
+    local, spread = np.min(turns, axis=0)
     found, expected = read_lists(folder / "spread"), read_lists(folder / "local.parquet")
     assert_frame_equal(found, expected, check_exact=True)
     print(f"Top 10 for {len(users):,} users of {model.data}; the lists are equal.")
     print(f"Local {local:.1f} s, Spark {spread:.1f} s: {local / spread:.0%} (target: 70% at 30 s).")
+    print("Each round:", ", ".join(f"{ours / theirs:.0%}" for ours, theirs in turns))
     print(f"The first call, for at most {SAMPLE:,} users, took {cold:.1f} s.\n", flush=True)
 
 
@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["throughput", "als"])
     parser.add_argument("--seconds", type=float, default=30, help="the batch's local time")
     parser.add_argument("--case", default="gowalla", help="a case with saves")
-    parser.add_argument("--rounds", type=int, default=2, help="the best of these counts")
+    parser.add_argument("--rounds", type=int, default=3, help="the best of these counts")
     options = parser.parse_args()
     tables, test = read_case(options.case)
     with tempfile.TemporaryDirectory() as folder, two_executors({}) as (spark, _):

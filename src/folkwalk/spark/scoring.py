@@ -24,7 +24,7 @@ from folkwalk.spark.frames import is_spark, spark_schema, to_spark
 from folkwalk.spark.shipping import received, ship
 from folkwalk.spark.tasks import mapped
 
-_TASKS_A_CORE = 2
+_TASKS_A_CORE = 4  # so that no core idles for long while the last task ends
 _USERS_A_TASK = 50_000  # bounds the work that is lost with an executor
 
 
@@ -71,9 +71,8 @@ def recommend(
     cores = audience.sparkSession.sparkContext.defaultParallelism
     tasks = partitions or cores * max(_TASKS_A_CORE, len(model.users) // (cores * _USERS_A_TASK))
     # A row of ids is tiny beside the work that it stands for, so Spark alone would make one task.
-    spread = audience.repartition(int(tasks), "user_id")
-    # In the order of their ids, users' rows lie next to each other in the mapped model.
-    spread = spread.sortWithinPartitions("user_id")
+    # Users with neighbouring ids lie together in the model, so ranges are faster than hashes.
+    spread = audience.repartitionByRange(int(tasks), "user_id").sortWithinPartitions("user_id")
     return mapped(spread, partial(_lists, shipped, common), spark_schema(columns))
 
 
