@@ -12,6 +12,7 @@ import pytest
 
 from folkwalk import store
 from folkwalk.errors import FolkwalkError
+from folkwalk.runtime.files import replacing
 
 ARRAYS = {
     "codes": np.arange(5, dtype=np.int32),
@@ -123,7 +124,7 @@ def test_only_plain_numbers_are_written(path):
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, ValueError])
 def test_a_failure_leaves_the_earlier_file_and_nothing_else(path, failure):
-    with pytest.raises(failure), store.replacing(path) as temporary:
+    with pytest.raises(failure), replacing(path) as temporary:
         temporary.write_text("half")
         raise failure
     assert list(path.parent.iterdir()) == [path]
@@ -146,7 +147,7 @@ def test_links_and_permissions_are_kept(path):
 def test_a_pipe_is_not_replaced(tmp_path):
     pipe = tmp_path / "pipe"
     os.mkfifo(pipe)
-    with store.replacing(pipe) as target:
+    with replacing(pipe) as target:
         assert target == pipe
     assert pipe.is_fifo()
     assert not store.is_model_file(pipe)

@@ -1,7 +1,10 @@
-"""The failures that a user can cause."""
+"""The failures that a user can cause, and the wording that their messages share."""
 
 import importlib
+from numbers import Integral
 from types import ModuleType
+
+_SHOWN_LENGTH = 60
 
 
 class FolkwalkError(Exception):
@@ -14,6 +17,23 @@ class UnknownIdError(FolkwalkError):
 
 class FolkwalkWarning(UserWarning):
     """Part of a request was set aside, or the work ahead is long. It goes on all the same."""
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it: on one short line, with control characters escaped."""
+    if value is None:
+        return "missing"
+    text = str(value)
+    if len(text) > _SHOWN_LENGTH:
+        text = text[:_SHOWN_LENGTH] + "…"
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return f'"{text}"' if isinstance(value, str) else text
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise FolkwalkError(f"{name} is {shown(value)}; give a whole number, {least} or more.")
+    return int(value)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

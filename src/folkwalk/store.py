@@ -11,12 +11,10 @@ import json
 import math
 import mmap
 import os
-import secrets
 import stat
 import struct
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkwalk.errors import FolkwalkError
+from folkwalk.runtime.files import StrPath, replacing
 
 FORMAT_VERSION = 1
 # As in PNG, the high bit and the line end show up a transfer that treated the file as text.
@@ -38,7 +37,6 @@ _TYPES = frozenset(
     ["|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f2", "<f4", "<f8"]
 )
 
-StrPath = str | os.PathLike[str]
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -172,50 +170,3 @@ def _starts_with_magic(path: StrPath) -> bool:
         return False  # looking into a pipe would use up its first bytes
     with Path(path).open("rb") as file:
         return file.read(len(MAGIC)) == MAGIC
-
-
-@contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
-    """Yield an empty file beside `path`, with its suffix, which takes its place on success.
-
-    On any failure, Ctrl-C included, the file is removed and `path` is as it was. A link is
-    followed, and an earlier file's permissions are kept. A device or pipe is yielded as it is.
-    """
-    try:
-        mode = Path(path).stat().st_mode if Path(path).exists() else None
-        if mode is None or stat.S_ISREG(mode):
-            yield from _aside(Path(os.path.realpath(path)), mode)
-        elif stat.S_ISDIR(mode):
-            raise FolkwalkError(f"Cannot write {path}: it is a folder. Name a file.")
-        else:
-            yield Path(path)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise FolkwalkError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Check that its folder exists, is writable and has room."
-        ) from error
-
-
-def _aside(target: Path, mode: int | None) -> Iterator[Path]:
-    temporary = target.with_name(f".folkwalk-{secrets.token_hex(8)}{target.suffix}")
-    try:
-        temporary.touch(0o666 if mode is None else 0o600, exist_ok=False)
-        yield temporary
-        _flush(temporary, os.O_RDWR)
-        if mode is not None:
-            temporary.chmod(stat.S_IMODE(mode))
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
-    with suppress(OSError):  # not every system can flush a folder
-        _flush(target.parent, os.O_RDONLY)
-
-
-def _flush(path: Path, access: int) -> None:
-    descriptor = os.open(path, access)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

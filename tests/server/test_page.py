@@ -26,7 +26,7 @@ def opened(browser, server, place="", width=1200):
     faults = []
     with browser.new_context(viewport={"width": width, "height": 800}) as context:
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda fault: faults.append(fault))
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
         page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent.url))
         page.goto(f"{server.url}/#{place}")

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
+from folkwalk.cli.helping import model_option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.reading import assignments
 from folkwalk.errors import FolkwalkError
@@ -16,10 +15,6 @@ if TYPE_CHECKING:
     from folkwalk.models.base import Model
 
 _LARGEST_SETTINGS_FILE = 16 << 20
-
-
-def model_option(flag: str, metavar: str, help: str, **more: Any) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Model", **more)
 
 
 Threads = Annotated[

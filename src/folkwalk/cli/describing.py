@@ -37,7 +37,7 @@ def inspect(*, output: Output, source: Source) -> None:
         data = source.dataset(quiet=True)
         about, heading = {"notes": list(data.notes)}, list(data.notes)
 
-    counts, density = _counts(data)
+    counts, density = data.counts(), _density(data)
     tags = _commonest_tags(data)
     record = {**about, **counts, "density": density, "commonest_tags": tags.to_dicts()}
     figures = {name: f"{count:,}" for name, count in counts.items()}
@@ -50,23 +50,12 @@ def inspect(*, output: Output, source: Source) -> None:
     output.write(pl.DataFrame([record]), readable)
 
 
-def _counts(data: "Dataset") -> tuple[dict[str, int], float]:
-    """The tables' sizes, and the share of all (user, item) pairs that are held."""
-    from folkwalk.graph.graph import Graph
+def _density(data: "Dataset") -> float:
+    """The share of all (user, item) pairs that are held."""
+    from folkwalk.data.pruning import held_pairs
 
-    graph, (user, friend) = Graph(data.rows), data.rows.friendships
-    links = (
-        {"follows": len(user)} if data.directed else {"friendships": int((user <= friend).sum())}
-    )
-    counts = {
-        "users": graph.users,
-        "items": graph.items,
-        "tags": graph.tags,
-        "saves": len(data.rows.saves.user),
-        "taggings": len(data.rows.taggings.user),
-        **links,
-    }
-    return counts, graph.weights.matrix.edges / max(graph.users * graph.items, 1)
+    rows = data.rows
+    return len(held_pairs(rows)[0]) / max(rows.user_count * rows.item_count, 1)
 
 
 def _commonest_tags(data: "Dataset") -> "pl.DataFrame":

@@ -4,10 +4,9 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from folkwalk.cli.helping import output_option
 from folkwalk.cli.messages import UsageError, say
 from folkwalk.cli.output import Format, Output
 from folkwalk.cli.targets import check_target, tidy_on_termination
@@ -18,18 +17,16 @@ if TYPE_CHECKING:
     from folkwalk.evaluation.document import Document
 
 
-def _option(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Output")
-
-
 @dataclass(frozen=True)
 class Publishing:
     to: Output
     report: Annotated[
-        Path | None, _option("--report", "FILE.html", "Also write a page of tables and charts.")
+        Path | None,
+        output_option("--report", "FILE.html", "Also write a page of tables and charts."),
     ] = None
     plot: Annotated[
-        Path | None, _option("--plot", "FILE.svg", "Also draw the charts, as SVG, PNG or PDF.")
+        Path | None,
+        output_option("--plot", "FILE.svg", "Also draw the charts, as SVG, PNG or PDF."),
     ] = None
 
     def check(self, *inputs: Path | None) -> None:

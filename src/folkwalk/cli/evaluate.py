@@ -4,18 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import folkwalk as fw
 from folkwalk.cli.choice import (
     Assignments,
     Threads,
     model_class,
-    model_option,
     parse_settings,
     read_settings,
 )
 from folkwalk.cli.documents import Publishing
+from folkwalk.cli.helping import model_option, scoring_option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.source import Source
 
@@ -23,25 +21,21 @@ if TYPE_CHECKING:
     from folkwalk.models.base import Model
 
 
-def protocol_option(flag: str, metavar: str | None, help: str, **more: Any) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Scoring", **more)
-
-
-Seed = Annotated[int, protocol_option("--seed", "N", "Decides the random splits.", min=0)]
+Seed = Annotated[int, scoring_option("--seed", "N", "Decides the random splits.", min=0)]
 
 
 @dataclass(frozen=True)
 class Protocol:
     metric: Annotated[
         str,
-        protocol_option(
+        scoring_option(
             "--metric", "NAME", "ndcg, precision, recall, f1, map, mrr, hit_rate or rankscore."
         ),
     ] = "ndcg"
-    k: Annotated[int, protocol_option("-k", "N", "The length of each list.", min=1)] = 10
+    k: Annotated[int, scoring_option("-k", "N", "The length of each list.", min=1)] = 10
     split: Annotated[
         str,
-        protocol_option(
+        scoring_option(
             "--split",
             "SHARE|last|DATE",
             "Hold out a share of each user's items, their last one, or all from a date on.",
@@ -49,7 +43,7 @@ class Protocol:
     ] = "0.2"
     seed: Seed = 0
     max_users: Annotated[
-        int, protocol_option("--max-users", "N", "Score a sample this large; 0 for all.", min=0)
+        int, scoring_option("--max-users", "N", "Score a sample this large; 0 for all.", min=0)
     ] = 5_000
 
     @property
@@ -90,15 +84,15 @@ def evaluate(
     *,
     contenders: Contenders,
     protocol: Protocol,
-    runs: Annotated[int, protocol_option("--runs", "N", "Average this many splits.", min=1)] = 1,
+    runs: Annotated[int, scoring_option("--runs", "N", "Average this many splits.", min=1)] = 1,
     trials: Annotated[
-        int, protocol_option("--trials", "N", "First tune each model, with N fits a run.", min=0)
+        int, scoring_option("--trials", "N", "First tune each model, with N fits a run.", min=0)
     ] = 0,
     no_ablation: Annotated[
-        bool, protocol_option("--no-ablation", None, "Do not refit without tags and friends.")
+        bool, scoring_option("--no-ablation", None, "Do not refit without tags and friends.")
     ] = False,
     drop_fill: Annotated[
-        bool, protocol_option("--drop-fill", None, "Do not score popular fill.")
+        bool, scoring_option("--drop-fill", None, "Do not score popular fill.")
     ] = False,
     publishing: Publishing,
     source: Source,

@@ -2,40 +2,37 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
+from folkwalk.cli.helping import list_option
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset
     from folkwalk.recommender.options import ListOptions
 
 
-def _option(flag: str, metavar: str | None, help: str, **more: Any) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="The list", **more)
-
-
-Length = Annotated[int, _option("-k", "N", "How many to list.", min=1)]
-Offset = Annotated[int, _option("--offset", "N", "Skip this many of the best.", min=0)]
+Length = Annotated[int, list_option("-k", "N", "How many to list.", min=1)]
+Offset = Annotated[int, list_option("--offset", "N", "Skip this many of the best.", min=0)]
 
 
 @dataclass(frozen=True)
 class Filters:
     allow: Annotated[
         list[str] | None,
-        _option("--allow", "ID|FILE", "Only these: an item, or a file of items or of pairs."),
+        list_option("--allow", "ID|FILE", "Only these: an item, or a file of items or of pairs."),
     ] = None
     deny: Annotated[
-        list[str] | None, _option("--deny", "ID|FILE", "Never these. Both are repeatable.")
+        list[str] | None, list_option("--deny", "ID|FILE", "Never these. Both are repeatable.")
     ] = None
     tagged: Annotated[
-        list[str] | None, _option("--tagged", "TAG", "Only items with any such tag. Repeatable.")
+        list[str] | None,
+        list_option("--tagged", "TAG", "Only items with any such tag. Repeatable."),
     ] = None
-    since: Annotated[str | None, _option("--since", "DATE", "Only items this new.")] = None
+    since: Annotated[str | None, list_option("--since", "DATE", "Only items this new.")] = None
     include_seen: Annotated[
-        bool, _option("--include-seen", None, "Also list what the user already has.")
+        bool, list_option("--include-seen", None, "Also list what the user already has.")
     ] = False
-    why: Annotated[bool, _option("--why", None, "Give a reason for each item.")] = False
+    why: Annotated[bool, list_option("--why", None, "Give a reason for each item.")] = False
 
     @property
     def inputs(self) -> list[Path]:

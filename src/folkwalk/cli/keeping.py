@@ -9,6 +9,7 @@ import typer
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice, Threads
 from folkwalk.cli.describing import shares_table
+from folkwalk.cli.helping import option
 from folkwalk.cli.messages import UsageError, counted, say
 from folkwalk.cli.output import FormatOption, Output
 from folkwalk.cli.reading import Reading
@@ -20,15 +21,9 @@ if TYPE_CHECKING:
     from folkwalk.recommender.recommender import Recommender
 
 
-def _option(metavar: str, help: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=help)
-
-
 def fit(
     *,
-    target: Annotated[
-        Path, _option("FILE", "The model file, such as site.fwalk.", "--output", "-o")
-    ],
+    target: Annotated[Path, option("--output -o", "FILE", "The model file, such as site.fwalk.")],
     format: FormatOption = None,
     choice: ModelChoice,
     source: Source,
@@ -47,15 +42,24 @@ def update(
     *,
     saved: Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")],
     target: Annotated[
-        Path, _option("FILE", "The new model file. It may be MODEL itself.", "--output", "-o")
+        Path, option("--output -o", "FILE", "The new model file. It may be MODEL itself.")
     ],
-    add: Annotated[list[Path] | None, _option("DATA", "Saves, tags or friends to add.")] = None,
-    add_items: Annotated[
-        list[Path] | None, _option("FILE", "Titles, links, dates or availability to set.")
+    add: Annotated[
+        list[Path] | None, option("--add", "DATA", "Saves, tags or friends to add.")
     ] = None,
-    remove: Annotated[list[Path] | None, _option("DATA", "Rows to take out, first.")] = None,
-    forget_user: Annotated[list[str] | None, _option("ID", "Erase every trace of a user.")] = None,
-    forget_item: Annotated[list[str] | None, _option("ID", "Erase every trace of an item.")] = None,
+    add_items: Annotated[
+        list[Path] | None,
+        option("--add-items", "FILE", "Titles, links, dates or availability to set."),
+    ] = None,
+    remove: Annotated[
+        list[Path] | None, option("--remove", "DATA", "Rows to take out, first.")
+    ] = None,
+    forget_user: Annotated[
+        list[str] | None, option("--forget-user", "ID", "Erase every trace of a user.")
+    ] = None,
+    forget_item: Annotated[
+        list[str] | None, option("--forget-item", "ID", "Erase every trace of an item.")
+    ] = None,
     threads: Threads = None,
     reading: Reading,
 ) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
+from folkwalk.cli.helping import output_option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.targets import check_target, tidy_on_termination
 
@@ -37,12 +38,11 @@ _BY_SUFFIX = {
 
 FormatOption = Annotated[
     Format | None,
-    typer.Option(
+    output_option(
         "--format",
-        metavar="FORMAT",
+        "FORMAT",
+        "table (the default), csv, json, jsonl or parquet.",
         case_sensitive=False,
-        help="table (the default), csv, json, jsonl or parquet.",
-        rich_help_panel="Output",
     ),
 ]
 
@@ -52,13 +52,7 @@ class Output:
     format: FormatOption = None
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Write a file, in the format of its suffix.",
-            rich_help_panel="Output",
-        ),
+        output_option("--output -o", "FILE", "Write a file, in the format of its suffix."),
     ] = None
 
     @property
@@ -117,7 +111,7 @@ class Output:
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
         """stdout, or a file that takes its name only once it is whole."""
-        from folkwalk.store import replacing
+        from folkwalk.runtime.files import replacing
 
         try:
             if self.file:

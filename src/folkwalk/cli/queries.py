@@ -1,13 +1,14 @@
 """The commands that ask a model something."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.filters import Filters, Length, Offset
 from folkwalk.cli.groups import flags_given
+from folkwalk.cli.helping import option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.output import Output
 from folkwalk.cli.source import Source
@@ -19,19 +20,19 @@ class OnUnknown(StrEnum):
     SKIP = "skip"
 
 
-def _id(flag: str, help: str) -> Any:
-    return typer.Option(flag, metavar="TAG" if flag == "--tag" else "ID", help=help)
-
-
 def recommend(
     *,
-    user: Annotated[list[str] | None, _id("--user", "Whose list. Repeatable.")] = None,
+    user: Annotated[list[str] | None, option("--user", "ID", "Whose list. Repeatable.")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="A list for every user.")] = False,
     item: Annotated[
-        list[str] | None, _id("--item", "An item that a visitor likes. Repeatable.")
+        list[str] | None, option("--item", "ID", "An item that a visitor likes. Repeatable.")
     ] = None,
-    tag: Annotated[list[str] | None, _id("--tag", "A tag that they like. Repeatable.")] = None,
-    friend: Annotated[list[str] | None, _id("--friend", "A friend of theirs. Repeatable.")] = None,
+    tag: Annotated[
+        list[str] | None, option("--tag", "TAG", "A tag that they like. Repeatable.")
+    ] = None,
+    friend: Annotated[
+        list[str] | None, option("--friend", "ID", "A friend of theirs. Repeatable.")
+    ] = None,
     on_unknown: Annotated[
         OnUnknown,
         typer.Option(metavar="POLICY", help="For an unknown --user: error, popular or skip."),
@@ -66,10 +67,12 @@ def recommend(
 
 def similar(
     *,
-    item: Annotated[list[str] | None, _id("--item", "Items like this one. Repeatable.")] = None,
-    user: Annotated[str | None, _id("--user", "People for this user to follow.")] = None,
+    item: Annotated[
+        list[str] | None, option("--item", "ID", "Items like this one. Repeatable.")
+    ] = None,
+    user: Annotated[str | None, option("--user", "ID", "People for this user to follow.")] = None,
     who_should_see: Annotated[
-        str | None, _id("--who-should-see", "The users to show this item to.")
+        str | None, option("--who-should-see", "ID", "The users to show this item to.")
     ] = None,
     k: Length = 10,
     offset: Offset = 0,
@@ -95,8 +98,8 @@ def similar(
 
 def suggest_tags(
     *,
-    user: Annotated[str | None, _id("--user", "Who is tagging.")] = None,
-    item: Annotated[str | None, _id("--item", "What they are tagging.")] = None,
+    user: Annotated[str | None, option("--user", "ID", "Who is tagging.")] = None,
+    item: Annotated[str | None, option("--item", "ID", "What they are tagging.")] = None,
     k: Length = 10,
     offset: Offset = 0,
     output: Output,
@@ -112,8 +115,8 @@ def suggest_tags(
 
 def explain(
     *,
-    user: Annotated[str, _id("--user", "Whose score.")],
-    item: Annotated[str, _id("--item", "For which item.")],
+    user: Annotated[str, option("--user", "ID", "Whose score.")],
+    item: Annotated[str, option("--item", "ID", "For which item.")],
     output: Output,
     choice: ModelChoice,
     source: Source,

@@ -5,19 +5,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import folkwalk as fw
+from folkwalk.cli.helping import reading_option
 from folkwalk.cli.messages import UsageError, say
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset
 
 _MOST_NOTES = 8
-
-
-def reading_option(flag: str, metavar: str | None, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, rich_help_panel="Reading data")
 
 
 def assignments(flag: str, texts: Sequence[str] | None, example: str) -> dict[str, str]:

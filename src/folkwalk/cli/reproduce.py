@@ -7,7 +7,8 @@ import typer
 
 from folkwalk.cli.choice import Threads
 from folkwalk.cli.documents import Publishing
-from folkwalk.cli.evaluate import Seed, protocol_option
+from folkwalk.cli.evaluate import Seed
+from folkwalk.cli.helping import scoring_option
 from folkwalk.cli.messages import say
 from folkwalk.cli.source import Source
 
@@ -23,7 +24,7 @@ def reproduce(
         Paper, typer.Argument(metavar="PAPER", case_sensitive=False, help="zhang or pongnumkul.")
     ],
     quick: Annotated[
-        bool, protocol_option("--quick", None, "A coarse form that takes seconds.")
+        bool, scoring_option("--quick", None, "A coarse form that takes seconds.")
     ] = False,
     seed: Seed = 0,
     threads: Threads = None,

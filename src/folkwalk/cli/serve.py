@@ -2,13 +2,12 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.groups import flags_given
+from folkwalk.cli.helping import option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.source import Source
 from folkwalk.errors import import_extra
@@ -19,22 +18,29 @@ if TYPE_CHECKING:
 _A_DAY = 24 * 60 * 60
 
 
-def _option(metavar: str, help: str, **more: Any) -> Any:
-    return typer.Option(metavar=metavar, help=help, **more)
-
-
 def serve(
     *,
-    host: Annotated[str, _option("H", "Any but a loopback address needs a key.")] = "127.0.0.1",
-    port: Annotated[int, _option("N", "0 picks a free one.", min=0, max=65535)] = 8000,
+    host: Annotated[
+        str, option("--host", "H", "Any but a loopback address needs a key.")
+    ] = "127.0.0.1",
+    port: Annotated[int, option("--port", "N", "0 picks a free one.", min=0, max=65535)] = 8000,
     state: Annotated[
-        Path | None, _option("DIR", "Where events are kept. Without it, the server is read-only.")
+        Path | None,
+        option("--state", "DIR", "Where events are kept. Without it, the server is read-only."),
     ] = None,
     api_key: Annotated[
-        str | None, _option("KEY", "What requests send as X-API-Key.", envvar="FOLKWALK_API_KEY")
+        str | None,
+        option("--api-key", "KEY", "What requests send as X-API-Key.", envvar="FOLKWALK_API_KEY"),
     ] = None,
     rebuild_after: Annotated[
-        float, _option("SECONDS", "How long events gather before a rebuild.", min=0, max=_A_DAY)
+        float,
+        option(
+            "--rebuild-after",
+            "SECONDS",
+            "How long events gather before a rebuild.",
+            min=0,
+            max=_A_DAY,
+        ),
     ] = 5,
     choice: ModelChoice,
     source: Source,

@@ -9,8 +9,9 @@ import typer
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.groups import flags_given
+from folkwalk.cli.helping import reading_option
 from folkwalk.cli.messages import UsageError
-from folkwalk.cli.reading import Reading, reading_option
+from folkwalk.cli.reading import Reading
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.documents import write_text
-from folkwalk.cli.evaluate import Protocol, protocol_option
+from folkwalk.cli.evaluate import Protocol
+from folkwalk.cli.helping import scoring_option
 from folkwalk.cli.messages import say
 from folkwalk.cli.output import Format, Output
 from folkwalk.cli.source import Source
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 def tune(
     *,
     choice: ModelChoice,
-    trials: Annotated[int, protocol_option("--trials", "N", "How many fits to try.", min=1)] = 30,
+    trials: Annotated[int, scoring_option("--trials", "N", "How many fits to try.", min=1)] = 30,
     protocol: Protocol,
     output: Output,
     source: Source,

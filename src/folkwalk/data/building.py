@@ -10,17 +10,15 @@ from folkwalk.data.catalog import TEXT_FIELDS, Catalog
 from folkwalk.data.checking import Checked
 from folkwalk.data.contents import Contents, assemble
 from folkwalk.data.encoding import encode
-from folkwalk.data.ids import shown
-from folkwalk.data.rows import NOBODY, UNDATED, Codes, Saves, Taggings, select, stack
+from folkwalk.data.rows import NOBODY, UNDATED, Codes, Taggings, select
 from folkwalk.data.sorting import (
     distinct_friendships,
-    distinct_saves,
     distinct_taggings,
     group,
-    locate,
+    with_untagged,
 )
 from folkwalk.data.tags import check_language, encode_tags
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 
 
 def build(
@@ -53,7 +51,7 @@ def build(
     spelled = distinct_taggings(*select(tag_rows, spelling >= 0))
     if spelling.min(initial=0) < 0:
         untagged = select(tag_rows, (spelling < 0) & (tagger != NOBODY))
-        pairs = _with_untagged(pairs, spelled, untagged)
+        pairs = with_untagged(pairs, spelled, untagged)
     contents = assemble(
         user_ids,
         item_ids,
@@ -65,13 +63,6 @@ def build(
         directed=bool(directed),
     )
     return replace(contents, follows=distinct_friendships(follower, followed, directed=True))
-
-
-def _with_untagged(saves: Saves, taggings: Taggings, untagged: Taggings) -> Saves:
-    """A row with no tag is a save of weight 1, unless another row already has its pair."""
-    bare = distinct_saves(untagged.user, untagged.item, None, untagged.time)
-    bare = select(bare, (locate(bare[:2], saves[:2]) < 0) & (locate(bare[:2], taggings[:2]) < 0))
-    return distinct_saves(*stack(saves, bare._replace(weight=np.ones_like(bare.weight))))
 
 
 def _catalog(items: Checked, codes: Codes, item_count: int) -> Catalog:

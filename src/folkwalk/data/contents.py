@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkwalk.data.catalog import Catalog
-from folkwalk.data.encoding import look_up, renumbering
-from folkwalk.data.ids import shown
+from folkwalk.data.encoding import gather, renumbering
 from folkwalk.data.rows import (
     UNDATED,
     Codes,
@@ -23,7 +22,7 @@ from folkwalk.data.rows import (
 from folkwalk.data.sorting import distinct_taggings
 from folkwalk.data.tags import TagVocabulary
 from folkwalk.data.vocabulary import Vocabulary
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 
 _NEVER = np.iinfo(np.int64).max
 
@@ -97,7 +96,7 @@ def _fold_spellings(spelled: Taggings, tag_names: TagVocabulary) -> Taggings:
     if not tag_names.has_variants:
         return spelled
     user, item, _, time = spelled
-    tag = look_up(tag_names.spelling_tag, spelled.tag)
+    tag = gather(tag_names.spelling_tag, spelled.tag)
     if np.any((tag[1:] == tag[:-1]) & (item[1:] == item[:-1]) & (user[1:] == user[:-1])):
         return distinct_taggings(user, item, tag, time)
     return Taggings(user, item, tag, time)
@@ -121,7 +120,7 @@ def recode(table: Table, **new_codes: Codes) -> Table:
     columns = table._asdict()
     for name, new_code in new_codes.items():
         if not np.array_equal(new_code[:-1], np.arange(len(new_code) - 1)):
-            columns[name] = look_up(new_code, columns[name])
+            columns[name] = gather(new_code, columns[name])
     return type(table)(**columns)
 
 

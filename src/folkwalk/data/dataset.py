@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from folkwalk.data import editing
 from folkwalk.data.building import build
 from folkwalk.data.contents import Contents, compacted
-from folkwalk.data.ids import shown
 from folkwalk.data.implied import Implied
 from folkwalk.data.pruning import survivors
 from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
 from folkwalk.data.state import from_state, to_state
 from folkwalk.data.vocabulary import Vocabulary, as_positions
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, whole_number
 from folkwalk.runtime.threads import refuse_forked
+
+_UTC = pl.Datetime("us", "UTC")
 
 
 class Dataset:
@@ -67,19 +67,29 @@ class Dataset:
         return data
 
     def __repr__(self) -> str:
+        return f"<Dataset: {self.in_words()}>"
+
+    def in_words(self) -> str:
+        """Such as "2 users, 1 item, 2 saves"."""
+        counts = self.counts().items()
+        return (
+            ", ".join(f"{n:,} {nouns[:-1] if n == 1 else nouns}" for nouns, n in counts if n)
+            or "empty"
+        )
+
+    def counts(self) -> dict[str, int]:
+        """How many users, items, tags, saves, taggings, and friendships or follows there are."""
         rows = self.rows
         user, friend = rows.friendships
         links = len(user) if self.directed else int(np.count_nonzero(user <= friend))
-        counts = {
-            "user": rows.user_count,
-            "item": rows.item_count,
-            "tag": rows.tag_count,
-            "save": len(rows.saves.user),
-            "tagging": len(rows.taggings.user),
-            "follow" if self.directed else "friendship": links,
+        return {
+            "users": rows.user_count,
+            "items": rows.item_count,
+            "tags": rows.tag_count,
+            "saves": len(rows.saves.user),
+            "taggings": len(rows.taggings.user),
+            "follows" if self.directed else "friendships": links,
         }
-        parts = [f"{n:,} {noun}{'s' if n > 1 else ''}" for noun, n in counts.items() if n]
-        return f"<Dataset: {', '.join(parts) or 'empty'}>"
 
     @property
     def rows(self) -> Rows:
@@ -168,10 +178,8 @@ class Dataset:
 
         A user holds what they saved or tagged, unless they gave it weight 0.
         """
-        for name, minimum in (("min_items", min_items), ("min_users", min_users)):
-            if not isinstance(minimum, Integral) or minimum < 0:
-                raise FolkwalkError(f"{name} is {shown(minimum)}; give a whole number, 0 or more.")
-        return self._among(*survivors(self.rows, min_items, min_users))
+        least = whole_number("min_items", min_items, 0), whole_number("min_users", min_users, 0)
+        return self._among(*survivors(self.rows, *least))
 
     def edited(self, add: "Dataset | None" = None, remove: "Dataset | None" = None) -> "Dataset":
         """A dataset with the rows of `remove` taken out, and then those of `add` put in.
@@ -181,9 +189,8 @@ class Dataset:
         only the fields that it states. This dataset's `directed` and `stem` apply to both.
         """
         for name, change in (("add", add), ("remove", remove)):
-            if change is not None and not isinstance(change, Dataset):
-                kind = type(change).__name__
-                raise FolkwalkError(f"{name} is a {kind}; wrap it, as in Dataset(saves=...).")
+            if change is not None:
+                require_dataset(name, change)
         contents = self._contents
         if remove is not None:
             contents = editing.removed(contents, remove._implied.to_remove(remove._contents))
@@ -212,7 +219,10 @@ class Dataset:
         return cls._of(from_state(arrays, meta), ())
 
 
-_UTC = pl.Datetime("us", "UTC")
+def require_dataset(name: str, value: object) -> None:
+    if not isinstance(value, Dataset):
+        kind = type(value).__name__
+        raise FolkwalkError(f"{name} is a {kind}; use read(path), or Dataset(saves=frame).")
 
 
 def _dates(time: Times | None) -> dict[str, pl.Series]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from folkwalk.data.catalog import Catalog
 from folkwalk.data.contents import Contents, assemble, compacted, recode
-from folkwalk.data.encoding import encode, look_up
+from folkwalk.data.encoding import encode, gather
 from folkwalk.data.ids import fits
 from folkwalk.data.rows import NOBODY, Codes, Friendships, Rows, Saves, Taggings, select, stack
 from folkwalk.data.sorting import distinct_friendships, distinct_saves, distinct_taggings, locate
@@ -51,7 +51,7 @@ def _respell(base: Contents, taggings: Taggings) -> Taggings:
 def _triples(base: Contents) -> list[Codes]:
     """The (user, item, tag) of each spelled row."""
     user, item, spelling, _ = base.spelled
-    return [user, item, look_up(base.tag_names.spelling_tag, spelling)]
+    return [user, item, gather(base.tag_names.spelling_tag, spelling)]
 
 
 def restricted(base: Contents, users: Mask, items: Mask) -> Contents:

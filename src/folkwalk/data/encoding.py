@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from folkwalk.data.ids import as_numbers_or_text, split
+from folkwalk.data.ids import as_numbers_or_text, numbers_and_words
 from folkwalk.data.rows import Codes
 from folkwalk.data.texts import Positions, Texts
 from folkwalk.data.vocabulary import Vocabulary
@@ -20,7 +20,7 @@ def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
     plain = [as_numbers_or_text(column) for column in columns]
     # Text is hashed once; all further work is done on its distinct values.
     factors = {n: factorize(ids) for n, ids in enumerate(plain) if ids.dtype == pl.String}
-    parts = {n: split(values) for n, (values, _) in factors.items()}
+    parts = {n: numbers_and_words(values) for n, (values, _) in factors.items()}
     numbers, number_codes = rank_numbers(
         [parts[n][1] if n in parts else ids.drop_nulls().to_numpy() for n, ids in enumerate(plain)]
     )
@@ -31,7 +31,7 @@ def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
         table = np.full(len(is_number) + 1, -1, np.int32)
         table[:-1][is_number] = number_codes[n]
         table[:-1][~is_number] = word_code + len(numbers)
-        codes[n] = look_up(table, factors[n][1])
+        codes[n] = gather(table, factors[n][1])
     for n, ids in enumerate(plain):
         if n not in parts and ids.has_nulls():
             known, codes[n] = codes[n], np.full(len(ids), -1, np.int32)
@@ -49,10 +49,10 @@ def factorize(strings: pl.Series) -> tuple[pl.Series, Codes]:
     is_first = first_row == np.arange(len(strings), dtype=first_row.dtype)
     if strings.has_nulls():
         is_first &= strings.is_not_null().to_numpy()
-    return strings.gather(np.flatnonzero(is_first)), look_up(renumbering(is_first), first_row)
+    return strings.gather(np.flatnonzero(is_first)), gather(renumbering(is_first), first_row)
 
 
-def look_up(table: Codes, positions: Positions, first: int = 0) -> Codes:
+def gather(table: Codes, positions: Positions, first: int = 0) -> Codes:
     """`table[positions - first]`, with no temporary of the full length."""
     found = np.empty(len(positions), np.int32)
     for start in range(0, len(positions), _BATCH):
@@ -77,7 +77,7 @@ def rank_numbers(columns: Sequence[NDArray[np.int64]]) -> tuple[NDArray[np.int64
         for start in range(0, len(column), _BATCH):
             present[column[start : start + _BATCH] - low] = True
     table = renumbering(present)
-    return np.flatnonzero(present) + low, [look_up(table, column, low) for column in columns]
+    return np.flatnonzero(present) + low, [gather(table, column, low) for column in columns]
 
 
 def renumbering(kept: NDArray[np.bool_]) -> Codes:

@@ -9,8 +9,8 @@ from uuid import UUID
 import numpy as np
 import polars as pl
 
-from folkwalk.data.ids import ID_RULE, canonical, shown
-from folkwalk.errors import FolkwalkError
+from folkwalk.data.ids import ID_RULE, canonical
+from folkwalk.errors import FolkwalkError, shown
 
 # The required and the optional columns of each table.
 COLUMNS = {

@@ -8,25 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 
 LARGEST_EXACT_FLOAT = 2**53
 ID_RULE = "an id must be text or a whole number (as a float, at most 2^53)"
 
 _DIGITS = r"0|-?[1-9][0-9]{0,18}"
 _is_digits = re.compile(_DIGITS).fullmatch
-_SHOWN_LENGTH = 60
-
-
-def shown(value: object) -> str:
-    """A value as a message quotes it: on one short line, with control characters escaped."""
-    if value is None:
-        return "missing"
-    text = str(value)
-    if len(text) > _SHOWN_LENGTH:
-        text = text[:_SHOWN_LENGTH] + "…"
-    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-    return f'"{text}"' if isinstance(value, str) else text
 
 
 def canonical(value: object) -> int | str:
@@ -74,7 +62,7 @@ def as_numbers_or_text(ids: pl.Series) -> pl.Series:
     return ids.cast(pl.String)
 
 
-def split(ids: pl.Series) -> tuple[NDArray[np.bool_], NDArray[np.int64], pl.Series]:
+def numbers_and_words(ids: pl.Series) -> tuple[NDArray[np.bool_], NDArray[np.int64], pl.Series]:
     """`canonical` for a column of text: which are numbers, those numbers, and the other words."""
     numbers = ids.cast(pl.Int64, strict=False)
     if numbers.null_count() == len(ids):

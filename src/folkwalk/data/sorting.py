@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from folkwalk.data.rows import Codes, Friendships, Saves, Taggings, Times, if_dated
+from folkwalk.data.rows import Codes, Friendships, Saves, Taggings, Times, if_dated, select, stack
 from folkwalk.data.texts import Positions
 
 _KEY_BITS = 63
@@ -37,6 +37,13 @@ def distinct_friendships(user: Codes, friend: Codes, *, directed: bool) -> Frien
     if not directed:
         user, friend = np.concatenate([user, friend]), np.concatenate([friend, user])
     return Friendships(*group([user, friend], with_order=False).columns)
+
+
+def with_untagged(saves: Saves, taggings: Taggings, untagged: Taggings) -> Saves:
+    """A row with no tag is a save of weight 1, unless another row already has its pair."""
+    bare = distinct_saves(untagged.user, untagged.item, None, untagged.time)
+    bare = select(bare, (locate(bare[:2], saves[:2]) < 0) & (locate(bare[:2], taggings[:2]) < 0))
+    return distinct_saves(*stack(saves, bare._replace(weight=np.ones_like(bare.weight))))
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
 import polars as pl
-import Stemmer
 from numpy.typing import ArrayLike, NDArray
 
-from folkwalk.data.encoding import factorize, look_up, rank_numbers, rank_words, renumbering
-from folkwalk.data.ids import canonical, shown
+from folkwalk.data.encoding import factorize, gather, rank_numbers, rank_words, renumbering
+from folkwalk.data.ids import canonical
 from folkwalk.data.rows import Codes
 from folkwalk.data.texts import Texts
 from folkwalk.data.vocabulary import Vocabulary, as_positions
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,9 +77,12 @@ class TagVocabulary(Vocabulary):
 
 
 def check_language(stem: object) -> None:
-    if stem is not None and stem not in Stemmer.algorithms():
-        languages = ", ".join(Stemmer.algorithms())
-        raise FolkwalkError(f"stem is {shown(stem)}; use None or one of: {languages}.")
+    if stem is not None and stem not in (languages := _snowball().algorithms()):
+        raise FolkwalkError(f"stem is {shown(stem)}; use None or one of: {', '.join(languages)}.")
+
+
+def _snowball() -> ModuleType:
+    return import_module("snowballstemmer")  # slow to import, and most data is not stemmed
 
 
 def fold(tags: list[str], stem: str | None) -> list[str]:
@@ -86,7 +90,7 @@ def fold(tags: list[str], stem: str | None) -> list[str]:
     keys = [(tag.lower() if tag.isascii() else _fold_unicode(tag)).strip() for tag in tags]
     if stem is None:
         return keys
-    stemmer = Stemmer.Stemmer(stem)  # not shared: it is unsafe across threads
+    stemmer = _snowball().stemmer(stem)  # not shared: it is unsafe across threads
     return [" ".join(stemmer.stemWords(key.split())) or key for key in keys]
 
 
@@ -136,7 +140,7 @@ def encode_tags(column: pl.Series, stem: str | None) -> tuple[TagVocabulary, Cod
     )
     table = np.full(len(values) + 1, -1, np.int32)
     table[:-1][filled] = spelling
-    return vocabulary, look_up(table, positions)
+    return vocabulary, gather(table, positions)
 
 
 def _first_spellings(spelling_tag: Codes) -> Codes:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from folkwalk.data.ids import as_numbers_or_text, canonical, inexact, split
+from folkwalk.data.ids import as_numbers_or_text, canonical, inexact, numbers_and_words
 from folkwalk.data.rows import Codes
 from folkwalk.data.texts import FEW, Positions, Texts
 
@@ -52,7 +52,7 @@ class Vocabulary:
             return np.array([self._find_one(value) for value in ids], np.int32)
         if column.dtype.is_integer():
             return self._find_numbers(column.to_numpy())
-        is_number, numbers, words = split(column)
+        is_number, numbers, words = numbers_and_words(column)
         codes = np.empty(len(column), np.int32)
         codes[is_number] = self._find_numbers(numbers)
         found = self.words.find(words)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.rows import NOBODY, select, stack
-from folkwalk.data.sorting import distinct_saves, locate
+from folkwalk.data.rows import NOBODY, select
+from folkwalk.data.sorting import with_untagged
 from folkwalk.kernels.compiling import Array
 
 
@@ -26,13 +26,7 @@ def with_tags(data: Dataset, kept: Array) -> Dataset:
     """Only the tags marked in `kept`. Everyone still holds what they tagged."""
     rows = data.rows
     taggings = select(rows.taggings, kept[rows.taggings.tag])
-    lost = select(rows.taggings, rows.taggings.user != NOBODY)
-    lost = select(
-        lost, (locate(lost[:2], rows.saves[:2]) < 0) & (locate(lost[:2], taggings[:2]) < 0)
-    )
-    implied = distinct_saves(lost.user, lost.item, None, lost.time)
-    implied = implied._replace(weight=np.ones_like(implied.weight))
-    saves = distinct_saves(*stack(rows.saves, implied))
+    saves = with_untagged(rows.saves, taggings, select(rows.taggings, rows.taggings.user != NOBODY))
     return data.with_rows(replace(rows, saves=saves, taggings=taggings), compact=True)
 
 

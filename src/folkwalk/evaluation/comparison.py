@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, whole_number
 from folkwalk.evaluation import splits
 from folkwalk.evaluation.results import Evaluation
 from folkwalk.evaluation.runs import Ledger, Run
-from folkwalk.evaluation.splits import DEFAULT_SHARE, SplitBy, whole_number
-from folkwalk.evaluation.tuning import MOST_USERS, Goal, as_model, search
+from folkwalk.evaluation.splits import DEFAULT_SHARE, SplitBy
+from folkwalk.evaluation.tuning import MOST_USERS, Goal, search
 from folkwalk.models.base import Model
-from folkwalk.models.registry import DEFAULT_MODEL, model_named
+from folkwalk.models.registry import DEFAULT_MODEL, as_model, model_named
 from folkwalk.runtime.progress import track
 
 Models = Model | Iterable[Model] | Mapping[str, Model]

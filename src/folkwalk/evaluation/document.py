@@ -16,7 +16,7 @@ from rich.console import Console
 from rich.text import Text
 
 from folkwalk.errors import FolkwalkError, import_extra
-from folkwalk.store import replacing
+from folkwalk.runtime.files import replacing
 
 _PROSE_WIDTH = 100
 _TABLE_WIDTH = 120

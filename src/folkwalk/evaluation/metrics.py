@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.evaluation.lists import Listed
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array

@@ -43,7 +43,7 @@ class Evaluation(Document):
         self.models = {name: models[name] for name in ranking}
         #: How the comparison was made, and on how many users.
         self.about: dict[str, Any] = {
-            "data": repr(split.whole).removeprefix("<Dataset: ").removesuffix(">"),
+            "data": split.whole.in_words(),
             "held_out": split.description,
             "metric": goal.metric,
             "k": int(goal.k),

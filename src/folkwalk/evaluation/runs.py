@@ -122,4 +122,4 @@ class Run:
 def _by_item_age(split: Split) -> list[Sparse]:
     """The held-out items that somebody holds in training, and those that nobody does."""
     wanted, known = split.wanted, split.holders[split.wanted.indices] > 0
-    return [Sparse.from_scipy(wanted.with_values(kept).to_scipy()) for kept in (known, ~known)]
+    return [wanted.where(known), wanted.where(~known)]

@@ -4,18 +4,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from folkwalk.data.dataset import Dataset
-from folkwalk.data.ids import shown
+from folkwalk.data.checking import as_time
+from folkwalk.data.dataset import Dataset, require_dataset
 from folkwalk.data.pruning import held_pairs
 from folkwalk.data.rows import NOBODY, UNDATED, Codes, Saves, Taggings, Times, select
 from folkwalk.data.sorting import locate
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.runtime.threads import refuse_forked
@@ -134,9 +134,7 @@ def split(data: Dataset, by: SplitBy = DEFAULT_SHARE, *, seed: int = 0) -> Split
     <Dataset: 1 user, 3 items, 3 saves>
     """
     refuse_forked()
-    if not isinstance(data, Dataset):
-        kind = type(data).__name__
-        raise FolkwalkError(f"data is a {kind}; use read(path), or Dataset(saves=frame).")
+    require_dataset("data", data)
     rule, pairs = _rule(by), Pairs(*held_pairs(data.rows))
     random = np.random.default_rng(whole_number("seed", seed, 0))
     if isinstance(rule, float):
@@ -163,12 +161,6 @@ def by_share(data: Dataset, pairs: Pairs, share: float, random: np.random.Genera
     return replace(made, train=made.train.with_rows(replace(rows, saves=saves, taggings=taggings)))
 
 
-def whole_number(name: str, value: object, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise FolkwalkError(f"{name} is {shown(value)}; give a whole number, {least} or more.")
-    return int(value)
-
-
 def _rule(by: object) -> Rule:
     if isinstance(by, str):
         if by == "last":
@@ -180,12 +172,8 @@ def _rule(by: object) -> Rule:
         return moment
     if isinstance(by, Real) and 0 < float(by) < 1:
         return float(by)
-    if isinstance(by, str | date):
-        with suppress(FolkwalkError):  # a date is read as a table's timestamps are
-            if (
-                time := Dataset(items={"item_id": [0], "timestamp": [by]}).rows.item_time
-            ) is not None:
-                return np.datetime64(int(time[0]), "us")
+    if isinstance(by, str | date) and (time := as_time(by)) is not None:
+        return np.datetime64(time, "us")
     raise FolkwalkError(
         f'split is {shown(by)}; give a share between 0 and 1, "last", or a date such as 2024-01-31.'
     )

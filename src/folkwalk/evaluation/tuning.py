@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.errors import FolkwalkError, import_extra
+from folkwalk.errors import import_extra, whole_number
 from folkwalk.evaluation import splits
 from folkwalk.evaluation.lists import make_lists
 from folkwalk.evaluation.metrics import accuracy, check_metric
-from folkwalk.evaluation.splits import DEFAULT_SHARE, Split, SplitBy, whole_number
+from folkwalk.evaluation.splits import DEFAULT_SHARE, Split, SplitBy
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.base import Between, Model, OneOf
-from folkwalk.models.registry import DEFAULT_MODEL
+from folkwalk.models.registry import as_model
 from folkwalk.recommender.fitting import fit
 from folkwalk.runtime.progress import track
 
@@ -71,18 +71,9 @@ def tune(
     """
     goal = Goal(metric, k, threads=threads)
     goal.check()
-    start = as_model(DEFAULT_MODEL if model is None else model)
+    start = as_model(model)
     validation = splits.split(data, split, seed=seed).validation(seed).sampled(max_users, seed)
     return search(start, [validation], goal, trials, seed, on_trial)
-
-
-def as_model(model: object) -> Model:
-    """A model, or its class for the default settings."""
-    if isinstance(model, type) and issubclass(model, Model):
-        return model()
-    if not isinstance(model, Model):
-        raise FolkwalkError(f"model is {model!r}; give one such as SimilarityWalk().")
-    return model
 
 
 def free_ranges(model: Model) -> dict[str, Between | OneOf]:

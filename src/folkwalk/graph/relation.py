@@ -71,17 +71,13 @@ class Relation:
             return self
         return self.derive("binary", Sparse.pattern)
 
-    def logged(self) -> "Relation":
-        """Every weight w as log(1 + w)."""
-        return self.derive("logged", lambda m: m.with_values(np.log1p(m.values)))
-
     def normalized(self) -> "Relation":
         """Each row divided by its sum."""
         return self.derive("normalized", Sparse.normalize)
 
     def unit_length(self) -> "Relation":
         """Each row divided by its Euclidean length."""
-        return self.derive("unit", lambda m: m.scale_rows(inverse(euclidean_lengths(m))))
+        return self.derive("unit", Sparse.unit_rows)
 
     def degrees(self, power: float = 1) -> Array:
         """Each row's sum to the given power; 0 for an empty row."""
@@ -97,10 +93,6 @@ class Relation:
     def strongest(self, fan_out: int) -> "Relation":
         """At most `fan_out` edges a row, by weight times the target's appeal: at first, rarity."""
         return self.derive(f"strongest{fan_out}", lambda m: _strongest(m, fan_out, self._appeal))
-
-
-def euclidean_lengths(matrix: Sparse) -> Array:
-    return np.sqrt(matrix.with_values(matrix.values**2).row_sums())
 
 
 def _rarity(matrix: Sparse) -> Array:

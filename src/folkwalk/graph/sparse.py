@@ -8,7 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse as scipy_sparse
 
 from folkwalk.kernels.compiling import Array, frozen
-from folkwalk.kernels.sparse import find_each, take_rows
+from folkwalk.kernels.sparse import SparseArrays, find_each, take_rows
+
+_FEW_PAIRS = 5_000  # up to this many, SciPy takes longer to check its input than to add it up
+_NO_COLUMNS, _NO_VALUES = frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.float32))
 
 
 class Sparse:
@@ -37,7 +40,13 @@ class Sparse:
         """From entries in any order. Repeated ones add up."""
         weights = np.broadcast_to(np.asarray(values, np.float32), np.shape(rows))
         places = (np.asarray(rows, np.int32), np.asarray(columns, np.int32))
-        return Sparse.from_scipy(scipy_sparse.coo_array((weights, places), shape=shape))
+        if len(weights) > _FEW_PAIRS:
+            return Sparse.from_scipy(scipy_sparse.coo_array((weights, places), shape=shape))
+        keys = places[0].astype(np.int64) << 32 | places[1]
+        order = keys.argsort(kind="stable")
+        firsts = np.diff(keys[order], prepend=-1).nonzero()[0]
+        sums, kept = np.add.reduceat(weights[order], firsts), order[firsts]
+        return Sparse.from_sorted(places[0][kept], places[1][kept], sums, shape).without_zeros()
 
     @staticmethod
     def from_sorted(rows: Array, columns: Array, values: Array, shape: tuple[int, int]) -> "Sparse":
@@ -46,12 +55,21 @@ class Sparse:
         return Sparse(starts, columns, values, shape[1])
 
     @staticmethod
+    def from_lengths(lengths: Array, columns: Array, values: Array, width: int) -> "Sparse":
+        starts = np.zeros(len(lengths) + 1, np.int64)
+        np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
+        return Sparse(starts, columns, values, width)
+
+    @staticmethod
+    def empty(height: int, width: int) -> "Sparse":
+        return Sparse(np.zeros(height + 1, np.int64), _NO_COLUMNS, _NO_VALUES, width)
+
+    @staticmethod
     def one_each(columns: Array, width: int) -> "Sparse":
         """A 1 in each row at its column, or an empty row where that is negative."""
         present = columns >= 0
-        starts = np.zeros(len(columns) + 1, np.int64)
-        np.cumsum(present, out=starts[1:])
-        return Sparse(starts, columns[present], np.ones(starts[-1], np.float32), width)
+        filled = columns[present]
+        return Sparse.from_lengths(present, filled, np.ones(len(filled), np.float32), width)
 
     @staticmethod
     def one_row(columns: Array, width: int) -> "Sparse":
@@ -61,10 +79,10 @@ class Sparse:
     @staticmethod
     def stack(parts: Sequence["Sparse"]) -> "Sparse":
         """The parts' rows, one after another."""
-        starts = np.cumsum(np.concatenate([[0], *(part.lengths() for part in parts)]))
+        lengths = np.concatenate([part.lengths() for part in parts])
         columns = np.concatenate([part.indices for part in parts])
         values = np.concatenate([part.values for part in parts])
-        return Sparse(starts, columns, values, parts[0].width)
+        return Sparse.from_lengths(lengths, columns, values, parts[0].width)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -73,6 +91,9 @@ class Sparse:
     @property
     def edges(self) -> int:
         return len(self.indices)
+
+    def arrays(self) -> SparseArrays:
+        return SparseArrays(self.indptr, self.indices, self.values)
 
     def to_scipy(self) -> Any:
         # SciPy widens both index arrays to the wider one's type.
@@ -95,6 +116,13 @@ class Sparse:
         pairs = (frozen(np.ascontiguousarray(part, np.int32)) for part in (rows, columns))
         return find_each(self.indptr, self.indices, *pairs)
 
+    def at(self, rows: Array, columns: Array) -> Array:
+        """The value at each (row, column), or 0."""
+        places = self.places(rows, columns)
+        found = np.zeros(len(places), np.float32)
+        found[places >= 0] = self.values[places[places >= 0]]
+        return found
+
     def has(self, rows: Array, columns: Array) -> Array:
         return self.places(rows, columns) >= 0
 
@@ -112,6 +140,16 @@ class Sparse:
 
     def row_of_each_edge(self) -> Array:
         return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths())
+
+    def place_in_row(self) -> Array:
+        """For each edge, how many of its row come before it."""
+        places: Array = np.arange(self.edges) - self.indptr[:-1].repeat(self.lengths())
+        return places
+
+    def row_norms(self) -> Array:
+        """Each row's Euclidean length."""
+        norms: Array = np.sqrt(self.with_values(self.values**2).row_sums())
+        return norms
 
     def row_sums(self) -> Array:
         sums = np.zeros(self.height)
@@ -135,19 +173,50 @@ class Sparse:
         scaled *= self.values
         return self.with_values(scaled).without_zeros()
 
-    def without_zeros(self) -> "Sparse":
-        if self.values.all():
+    def logged(self) -> "Sparse":
+        """Every weight w as log(1 + w)."""
+        return self.with_values(np.log1p(self.values))
+
+    def where(self, kept: Array) -> "Sparse":
+        """Only the marked entries, in the same order."""
+        if kept.all():
             return self
-        rows = self.to_scipy().copy()
-        rows.eliminate_zeros()
-        return Sparse(rows.indptr, rows.indices, rows.data, self.width)
+        starts = self.indptr - np.flatnonzero(~kept).searchsorted(self.indptr)
+        return Sparse(starts, self.indices[kept], self.values[kept], self.width)
+
+    def among(self, columns: Array) -> "Sparse":
+        """Only the entries in the marked columns."""
+        return self.where(columns[self.indices])
+
+    def without_zeros(self) -> "Sparse":
+        return self.where(self.values != 0)
+
+    def sorted_rows(self) -> "Sparse":
+        """For rows that were in rank order."""
+        return Sparse.from_scipy(self.to_scipy())
+
+    def unit_rows(self) -> "Sparse":
+        """Divide each row by its Euclidean length."""
+        return self.scale_rows(inverse(self.row_norms()))
 
     def normalize(self) -> "Sparse":
         """Divide each row by its sum."""
         return self.scale_rows(inverse(self.row_sums()))
 
     def __add__(self, other: Self) -> "Sparse":
-        return Sparse.from_scipy(self.to_scipy() + other.to_scipy())
+        if not (self.edges and other.edges):
+            return (self if self.edges else other).without_zeros()
+        if self.edges + other.edges > _FEW_PAIRS:
+            return Sparse.from_scipy(self.to_scipy() + other.to_scipy())
+        both = Sparse.stack([self, other])
+        rows = both.row_of_each_edge() % self.height
+        return Sparse.from_pairs(rows, both.indices, both.values, self.shape)
+
+    def __matmul__(self, other: Self) -> "Sparse":
+        """For queries' rows only: every term of the product is held at once."""
+        terms = other.take(self.indices).scale_rows(self.values)
+        rows = self.row_of_each_edge().repeat(terms.lengths())
+        return Sparse.from_pairs(rows, terms.indices, terms.values, (self.height, other.width))
 
 
 def raised(values: Array, power: float) -> Array:

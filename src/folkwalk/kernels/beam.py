@@ -4,14 +4,14 @@ A vector is a list of (node, value) in the arrays `nodes` and `values`, at its r
 `start`. Relations and scales are reached by address, since numba cannot cache a list of arrays.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 
 from folkwalk.kernels.compiling import Array, helper, kernel
 from folkwalk.kernels.lanes import intrinsic, prefetch_address, prefetch_entry
-from folkwalk.kernels.ranking import SieveArrays, finish, offer
+from folkwalk.kernels.ranking import Admission, finish, offer
 from folkwalk.kernels.sparse import nth_largest
 
 SEED, MIX, SHARPEN, LOOP = range(4)
@@ -36,10 +36,30 @@ OPERATION = np.dtype(
 _BUCKET_SHIFT = 19
 BUCKETS = 1 << 12
 
-Code = tuple[Array, Array, Array]  # registers, operations, terms
-Seeds = tuple[Array, Array, Array]  # indptr (seeds × queries + 1), nodes, values
-# nodes, values, lengths; then totals and histogram, zero between uses; then three work lists
-Scratch = tuple[Array, Array, Array, Array, Array, Array, Array, Array]
+
+class Code(NamedTuple):
+    registers: Array
+    operations: Array
+    terms: Array
+
+
+class Seeds(NamedTuple):
+    indptr: Array  #: seeds × queries + 1
+    nodes: Array
+    values: Array
+
+
+class Scratch(NamedTuple):
+    """One thread's memory: every register's list, and working space as wide as the widest."""
+
+    nodes: Array
+    values: Array
+    lengths: Array
+    totals: Array  #: zero between uses
+    histogram: Array  #: likewise
+    work_nodes: Array
+    work_values: Array
+    spare: Array
 
 
 def _reader(element: Any) -> Any:
@@ -69,7 +89,7 @@ def heaviest(nodes: Array, values: Array, count: int, beam: int, scratch: Scratc
     """Move the `beam` largest of `count` values, none negative, to the front. Return how many."""
     if count <= beam:
         return count
-    histogram, borderline = scratch[4], scratch[7]
+    histogram, borderline = scratch.histogram, scratch.spare
     for place in range(np.uint64(count)):
         histogram[_bucket(values[place])] += 1
     cut_bucket, room = BUCKETS - 1, beam
@@ -104,8 +124,8 @@ def heaviest(nodes: Array, values: Array, count: int, beam: int, scratch: Scratc
 
 @helper
 def _scaled_copy(term: Any, code: Code, scratch: Scratch, nodes: Array, values: Array) -> int:
-    start, count = code[0][term.source].start, scratch[2][term.source]
-    source_nodes, source_values = scratch[0][start:], scratch[1][start:]
+    start, count = code.registers[term.source].start, scratch.lengths[term.source]
+    source_nodes, source_values = scratch.nodes[start:], scratch.values[start:]
     weight, scale = term.weight, term.scale
     for place in range(np.uint64(count)):
         node = source_nodes[place]
@@ -131,13 +151,13 @@ def drain(totals: Array, touched: int, size: int, nodes: Array, values: Array) -
 
 @helper
 def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
-    registers, _, terms = code
+    registers, terms = code.registers, code.terms
     target = registers[operation.target]
-    nodes, values = scratch[0][target.start :], scratch[1][target.start :]
+    nodes, values = scratch.nodes[target.start :], scratch.values[target.start :]
     if operation.stop - operation.first == 1 and not terms[operation.first].indptr:
         return _scaled_copy(terms[operation.first], code, scratch, nodes, values)
 
-    totals, frontier, masses = scratch[3], scratch[5], scratch[6]
+    totals, frontier, masses = scratch.totals, scratch.work_nodes, scratch.work_values
     touched = 0
     for term in terms[operation.first : operation.stop]:
         indptr, indices, weights = term.indptr, term.indices, term.values
@@ -190,7 +210,7 @@ def _sharpen(values: Array, count: int, exponent: int, relative: int) -> None:
 
 @helper
 def _distance(first: Any, second: Any, registers: Array, scratch: Scratch) -> float:
-    nodes, values, lengths, totals = scratch[:4]
+    nodes, values, lengths, totals = scratch.nodes, scratch.values, scratch.lengths, scratch.totals
     distance = 0.0
     for register, sign in ((first, 1), (second, -1)):
         start = registers[register].start
@@ -207,8 +227,8 @@ def _distance(first: Any, second: Any, registers: Array, scratch: Scratch) -> fl
 @helper
 def walk(code: Code, seeds: Seeds, query: int, scratch: Scratch) -> None:
     """Run the program for one query, leaving every register in `scratch`."""
-    registers, operations, _ = code
-    nodes, values, lengths = scratch[:3]
+    registers, operations = code.registers, code.operations
+    nodes, values, lengths = scratch.nodes, scratch.values, scratch.lengths
     line, rounds = 0, 0
     while line < len(operations):
         operation = operations[line]
@@ -218,11 +238,11 @@ def walk(code: Code, seeds: Seeds, query: int, scratch: Scratch) -> None:
             lengths[operation.target] = _mix(operation, code, scratch)
             continue
         if operation.kind == SEED:
-            first = seeds[0][operation.source, query]
-            count = seeds[0][operation.source, query + 1] - first
+            first = seeds.indptr[operation.source, query]
+            count = seeds.indptr[operation.source, query + 1] - first
             for place in range(count):
-                nodes[start + place] = seeds[1][first + place]
-                values[start + place] = seeds[2][first + place]
+                nodes[start + place] = seeds.nodes[first + place]
+                values[start + place] = seeds.values[first + place]
             lengths[operation.target] = count
             continue
         if operation.kind == LOOP:
@@ -249,19 +269,19 @@ def rank_walks(
     seeds: Seeds,
     output: int,
     scratch: Scratch,
-    sieve: SieveArrays,
+    sieve: Admission,
     nodes: Array,
     scores: Array,
 ) -> None:
     """Walk each query, and list the best nodes of the register `output`."""
-    start = code[0][output].start
+    start = code.registers[output].start
     for query in range(len(nodes)):
         walk(code, seeds, query, scratch)
         best, best_scores = nodes[query], scores[query]
-        for place in range(start, start + scratch[2][output]):
-            if scratch[1][place] >= best_scores[0]:
-                node = np.int64(scratch[0][place])
-                offer(best, best_scores, sieve, query, node, scratch[1][place])
+        for place in range(start, start + scratch.lengths[output]):
+            if scratch.values[place] >= best_scores[0]:
+                node = np.int64(scratch.nodes[place])
+                offer(best, best_scores, sieve, query, node, scratch.values[place])
         finish(best, best_scores)
 
 
@@ -276,11 +296,11 @@ def read_walks(
     found: Array,
 ) -> None:
     """Walk each query, and read each output at its own chosen nodes, laid out as seeds are."""
-    nodes, values, lengths, totals = scratch[:4]
+    nodes, values, lengths, totals = scratch.nodes, scratch.values, scratch.lengths, scratch.totals
     for query in range(wanted_indptr.shape[1] - 1):
         walk(code, seeds, query, scratch)
         for row in range(len(outputs)):
-            start = code[0][outputs[row]].start
+            start = code.registers[outputs[row]].start
             stop = start + lengths[outputs[row]]
             for place in range(start, stop):
                 totals[nodes[place]] = values[place]

@@ -1,6 +1,6 @@
 """Blend's whole query: walk, solve for a taste, score every item reached, keep the best."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,8 @@ from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
 from folkwalk.kernels.compiling import Array, helper, kernel
 from folkwalk.kernels.factors import refine, times
 from folkwalk.kernels.lanes import add_scaled, dot, load, prefetch_entry, store, zeros
-from folkwalk.kernels.ranking import SieveArrays, finish, offer
+from folkwalk.kernels.ranking import Admission, finish, offer
+from folkwalk.kernels.sparse import SparseArrays
 
 # With v the route's value over its peak among unseen items, a route adds
 # (root + bold * boldness) * √v + linear * v, where boldness is how unusual the peak is.
@@ -24,23 +25,35 @@ _TASTE_STEPS = 8
 # More of a history than this hardly moves a taste, and would make heavy users slow.
 _TASTE_ITEMS = 512
 
-# Items' factors and confidences, the solver's gram, VᵀV, and the root of each item's best liking.
-Taste = tuple[Array, Array, Array, Array, Array]
-Prior = tuple[Array, Array]  # each item's prior; the items that are always candidates
-Rows = tuple[Array, Array, Array]  # indptr, indices, values
+
+class Taste(NamedTuple):
+    """The items' side of a factorisation V."""
+
+    factors: Array
+    confidence: Array
+    gram: Array  #: as the solver takes it
+    spread: Array  #: VᵀV
+    best_roots: Array  #: the root of the most that any taste can like each item
+
+
+class Prior(NamedTuple):
+    scores: Array
+    staples: Array  #: the items that are always candidates
 
 
 @helper
-def _solve_taste(taste: Taste, held: Rows, query: int, scratch: Scratch, solution: Array) -> Any:
+def _solve_taste(
+    taste: Taste, held: SparseArrays, query: int, scratch: Scratch, solution: Array
+) -> Any:
     """Find the query's factor; divide out, and return, the length of its products with items."""
     factors, confidence, gram, spread, _ = taste
-    columns, confidences = scratch[5], scratch[6]
-    start, stop = held[0][query], held[0][query + 1]
+    columns, confidences = scratch.work_nodes, scratch.work_values
+    start, stop = held.indptr[query], held.indptr[query + 1]
     stride = 1 + (stop - start) // _TASTE_ITEMS
     count = 0
     for edge in range(start, stop, stride):
-        columns[count] = held[1][edge]
-        confidences[count] = stride * held[2][edge] * confidence[held[1][edge]]
+        columns[count] = held.indices[edge]
+        confidences[count] = stride * held.values[edge] * confidence[held.indices[edge]]
         count += confidences[count] > 0
     store(solution, 0, zeros(solution))
     refine(solution, np.int64(0), columns[:count], confidences[:count], factors, gram, _TASTE_STEPS)
@@ -53,15 +66,15 @@ def _solve_taste(taste: Taste, held: Rows, query: int, scratch: Scratch, solutio
 @helper
 def _add_route(route: Any, code: Code, scratch: Scratch, marks: Array, reached: int) -> Any:
     """Add a route's part to `totals`, and leave its values divided by their peak."""
-    start, count = code[0][route.register].start, np.uint64(scratch[2][route.register])
-    nodes, values = scratch[0][start:], scratch[1][start:]
-    totals, listed, parts = scratch[3], scratch[5], scratch[6]
+    start, count = code.registers[route.register].start, np.uint64(scratch.lengths[route.register])
+    nodes, values = scratch.nodes[start:], scratch.values[start:]
+    totals, listed, parts = scratch.totals, scratch.work_nodes, scratch.work_values
     peak = np.float32(0)
     for place in range(count):
         if values[place] > peak and not marks[nodes[place]] & _SEEN:
             peak = values[place]
     if peak < 1e-30:
-        scratch[2][route.register] = 0
+        scratch.lengths[route.register] = 0
         return reached, np.float32(0)
 
     boldness = max(-MOST_BOLDNESS, min((np.log(peak) - route.usual) * route.slope, MOST_BOLDNESS))
@@ -84,13 +97,13 @@ def _add_route(route: Any, code: Code, scratch: Scratch, marks: Array, reached: 
 
 @helper
 def _read(register: int, code: Code, scratch: Scratch, nodes: Array, readings: Array) -> None:
-    start, totals = code[0][register].start, scratch[3]
-    for place in range(start, start + scratch[2][register]):
-        totals[scratch[0][place]] = scratch[1][place]
+    start, totals = code.registers[register].start, scratch.totals
+    for place in range(start, start + scratch.lengths[register]):
+        totals[scratch.nodes[place]] = scratch.values[place]
     for place in range(len(nodes)):
         readings[place] = totals[nodes[place]] if nodes[place] >= 0 else 0
-    for place in range(start, start + scratch[2][register]):
-        totals[scratch[0][place]] = 0
+    for place in range(start, start + scratch.lengths[register]):
+        totals[scratch.nodes[place]] = 0
 
 
 @kernel
@@ -99,14 +112,14 @@ def blend(
     seeds: Seeds,
     scratch: Scratch,
     routes: Array,
-    held: Rows,
-    seen: tuple[Array, Array],
+    held: SparseArrays,
+    seen: SparseArrays,
     taste: Taste,
     taste_weights: tuple[float, float],
     prior: Prior,
     marks: Array,
     solution: Array,
-    sieve: SieveArrays,
+    sieve: Admission,
     nodes: Array,
     scores: Array,
     readings: Array,
@@ -118,17 +131,17 @@ def blend(
     value at every column's item, and last the taste's liking; `peaks` gets what each was divided
     by. `marks` is zero between calls.
     """
-    totals, listed = scratch[3], scratch[5]
+    totals, listed = scratch.totals, scratch.work_nodes
     priors, staples = prior
-    best_roots = taste[4]
+    best_roots = taste.best_roots
     for query in range(len(nodes)):
         walk(code, seeds, query, scratch)
         peaks[query, len(routes)] = length = _solve_taste(taste, held, query, scratch, solution)
         linear, root = np.float32(taste_weights[0]), np.float32(taste_weights[1] * np.sqrt(length))
         most_linear, most_root = abs(linear), max(root, np.float32(0))
         own_taste = load(solution, 0)
-        for edge in range(seen[0][query], seen[0][query + 1]):
-            marks[seen[1][edge]] = _SEEN
+        for edge in range(seen.indptr[query], seen.indptr[query + 1]):
+            marks[seen.indices[edge]] = _SEEN
         for place in range(len(staples)):
             listed[place] = staples[place]
             marks[staples[place]] |= _REACHED
@@ -149,19 +162,19 @@ def blend(
             totals[node], marks[node] = 0, 0
             # Most items could not get on the list with any taste, so their factors go unread.
             if total + best_root * (most_linear * best_root + most_root) >= floor:
-                liking = dot(own_taste, load(taste[0], node))
+                liking = dot(own_taste, load(taste.factors, node))
                 total += linear * liking + root * np.sqrt(max(liking, np.float32(0)))
                 if total < floor:
                     continue
                 offer(best, best_scores, sieve, query, np.int64(node), total)
                 floor = best_scores[0]
-        for edge in range(seen[0][query], seen[0][query + 1]):
-            marks[seen[1][edge]] = 0
+        for edge in range(seen.indptr[query], seen.indptr[query + 1]):
+            marks[seen.indices[edge]] = 0
         finish(best, best_scores)
 
         if len(readings):
             for route in range(len(routes)):
                 _read(routes[route].register, code, scratch, nodes[query], readings[query, route])
             for place in range(nodes.shape[1]):
-                factor = load(taste[0], max(nodes[query, place], 0))
+                factor = load(taste.factors, max(nodes[query, place], 0))
                 readings[query, len(routes), place] = dot(own_taste, factor)

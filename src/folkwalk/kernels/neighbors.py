@@ -4,7 +4,7 @@ import numpy as np
 
 from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
 from folkwalk.kernels.compiling import Array, kernel
-from folkwalk.kernels.ranking import SieveArrays, finish, offer
+from folkwalk.kernels.ranking import Admission, finish, offer
 from folkwalk.kernels.sparse import nth_largest
 
 # Similarities that are equal on paper differ in their last float32 digits.
@@ -17,18 +17,18 @@ def nearest_rows(
     seeds: Seeds,
     output: int,
     scratch: Scratch,
-    sieve: SieveArrays,
+    sieve: Admission,
     left_out: Array,
     nodes: Array,
     similarities: Array,
 ) -> None:
     """For each query, the largest entries but its `left_out` node. Near ties go to lower nodes."""
-    start, keep = code[0][output].start, nodes.shape[1]
-    reached, values = scratch[0][start:], scratch[1][start:]
-    exact, spare = scratch[6], scratch[7]
+    start, keep = code.registers[output].start, nodes.shape[1]
+    reached, values = scratch.nodes[start:], scratch.values[start:]
+    exact, spare = scratch.work_values, scratch.spare
     for query in range(len(nodes)):
         walk(code, seeds, query, scratch)
-        count = scratch[2][output]
+        count = scratch.lengths[output]
         for place in range(count):
             if reached[place] == left_out[query]:
                 values[place] = 0

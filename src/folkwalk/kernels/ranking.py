@@ -2,12 +2,9 @@
 
 A list under construction is a heap with its worst entry first, kept in one row of `nodes` and
 `scores`. It starts full of NO_NODE at the lowest score that is not worth listing.
-
-A `sieve` is `(allowed, barred_indptr, barred, only_indptr, only)`: a mask for all queries, each
-query's sorted exclusions, and, unless `only_indptr` is empty, each query's sorted permissions.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +14,19 @@ from folkwalk.kernels.sparse import find
 
 NO_NODE = -1
 
-SieveArrays = tuple[Array, Array, Array, Array, Array]
+
+class Admission(NamedTuple):
+    """A mask for all queries, and each query's sorted exclusions and permissions."""
+
+    allowed: Array
+    barred_indptr: Array
+    barred: Array
+    only_indptr: Array  #: empty if no permission is needed
+    only: Array
 
 
 @helper
-def admits(sieve: SieveArrays, query: int, node: Index) -> bool:
+def admits(sieve: Admission, query: int, node: Index) -> bool:
     allowed, barred_indptr, barred, only_indptr, only = sieve
     if not allowed[node] or find(barred_indptr, barred, query, node) >= 0:
         return False
@@ -51,7 +56,7 @@ def _replace_worst(nodes: Array, scores: Array, size: int, node: Index, score: A
 
 @helper
 def offer(
-    nodes: Array, scores: Array, sieve: SieveArrays, query: int, node: Index, score: Any
+    nodes: Array, scores: Array, sieve: Admission, query: int, node: Index, score: Any
 ) -> None:
     """Put a node on one query's list if it earns a place."""
     if _outranks(score, node, scores[0], nodes[0]) and admits(sieve, query, node):
@@ -73,7 +78,7 @@ def rank_block(
     values: Array,
     floor_block: Array,
     floors: Array,
-    sieve: SieveArrays,
+    sieve: Admission,
     first_query: int,
     nodes: Array,
     scores: Array,
@@ -93,9 +98,9 @@ def rank_block(
 
 
 @quick_kernel
-def fill(order_indptr: Array, order: Array, sieve: SieveArrays, nodes: Array) -> None:
+def fill(order_indptr: Array, order: Array, sieve: Admission, nodes: Array) -> None:
     """Fill the lists' empty places in a fixed order: one for all queries, or one for each."""
-    listed = np.zeros(len(sieve[0]), np.bool_)
+    listed = np.zeros(len(sieve.allowed), np.bool_)
     for query in range(len(nodes)):
         row = nodes[query]
         ranked = 0

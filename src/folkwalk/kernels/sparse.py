@@ -1,8 +1,16 @@
 """Row operations on compressed sparse rows that NumPy and SciPy do too slowly."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from folkwalk.kernels.compiling import Array, Index, helper, kernel, quick_kernel
+
+
+class SparseArrays(NamedTuple):
+    indptr: Array
+    indices: Array
+    values: Array
 
 
 @quick_kernel

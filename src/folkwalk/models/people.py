@@ -2,16 +2,38 @@
 
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.compiling import Array
+from folkwalk.models.queries import Queries
 from folkwalk.walks.beam import Beam
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
+from folkwalk.walks.lists import Sieve
 from folkwalk.walks.walker import Walker
 
 _BEAM = Beam(width=200, fan_out=500)
 _TO_ONE = Sharpen(1)
 
 
-def people_walker(graph: Graph) -> Walker:
-    """The routes "peers", from a user's seeds to kindred users, and "audience", from an item."""
+class People:
+    """Ranks users for one query. Each answer is one row, best first."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._users = graph.users
+        self._walker = Walker(_routes(graph), _BEAM)
+
+    def peers(self, query: Queries, own_node: Sparse, allowed: Array, length: int) -> Sparse:
+        """Those most like the asker, but for their friends."""
+        seeds = {"items": query.items, "tags": query.tags, "friends": query.friends}
+        sieve = Sieve(allowed, query.friends + own_node)
+        return self._walker.best(seeds, "peers", sieve, length).as_sparse(self._users)
+
+    def audience(self, items: Sparse, holders: Sparse, allowed: Array, length: int) -> Sparse:
+        """Those who should see these items, but for their holders."""
+        best = self._walker.best({"items": items}, "audience", Sieve(allowed, holders), length)
+        return best.as_sparse(self._users)
+
+
+def _routes(graph: Graph) -> dict[str, Walk]:
     held, item_tags, user_tags = graph.user_items, graph.item_tags, graph.user_tags
     items, tags = Seed("items", graph.items), Seed("tags", graph.tags)
     friends = Seed("friends", graph.users)
@@ -30,7 +52,7 @@ def people_walker(graph: Graph) -> Walker:
         + 0.25 * (items @ _hop(item_tags) @ _hop(user_tags.T) @ _TO_ONE)
         + 0.25 * (by_items @ _hop(graph.friends.T) @ _TO_ONE)
     )
-    return Walker({"peers": peers, "audience": audience}, _BEAM)
+    return {"peers": peers, "audience": audience}
 
 
 def _hop(relation: Relation) -> Walk:

@@ -47,8 +47,7 @@ class Queries:
     @staticmethod
     def of_items(graph: Graph, items: Array) -> "Queries":
         """For each item, a visitor who holds only that."""
-        none = np.full(len(items), -1)
-        tags, friends = Sparse.one_each(none, graph.tags), Sparse.one_each(none, graph.users)
+        tags, friends = Sparse.empty(len(items), graph.tags), Sparse.empty(len(items), graph.users)
         visitors = Queries.of_visitors(Sparse.one_each(items, graph.items), tags, friends)
         return replace(visitors, likeness=True)
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.ids import canonical, fits, shown
+from folkwalk.data.ids import canonical, fits
 from folkwalk.data.vocabulary import Vocabulary
-from folkwalk.errors import FolkwalkError, FolkwalkWarning, UnknownIdError
+from folkwalk.errors import FolkwalkError, FolkwalkWarning, UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.queries import Queries

@@ -2,29 +2,27 @@
 
 import os
 
-from folkwalk.data.dataset import Dataset
+from folkwalk.data.dataset import Dataset, require_dataset
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Model
 from folkwalk.models.costs import check_fit
-from folkwalk.models.registry import DEFAULT_MODEL
+from folkwalk.models.registry import as_model
 from folkwalk.recommender import saving
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.runtime.threads import refuse_forked, thread_budget
 
 
-def fit(data: Dataset, model: Model | None = None, *, threads: int | None = None) -> Recommender:
+def fit(
+    data: Dataset, model: Model | type[Model] | None = None, *, threads: int | None = None
+) -> Recommender:
     """Fit a model, `Blend()` by default, on `threads` threads: by default one for each CPU.
 
     A fit that memory cannot hold is refused, and one of over an hour starts with a warning.
     """
     refuse_forked()
-    model = DEFAULT_MODEL() if model is None else model
-    if not isinstance(data, Dataset):
-        kind = type(data).__name__
-        raise FolkwalkError(f"data is a {kind}; use read(path), or Dataset(saves=frame).")
-    if not isinstance(model, Model):
-        raise FolkwalkError(f"model is {model!r}; give one with its brackets, such as Blend().")
+    require_dataset("data", data)
+    model = as_model(model)
     if not len(data.rows.saves.item) and not len(data.rows.taggings.item):
         raise FolkwalkError("There is nothing to learn from: the data has no saves and no tags.")
     graph = Graph(data.rows, thread_budget(threads))

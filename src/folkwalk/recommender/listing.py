@@ -8,33 +8,20 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer
 from folkwalk.recommender.options import Filter, ListOptions, page
-from folkwalk.recommender.reasons import Reasons, Tracer, reason_columns, sentences
+from folkwalk.recommender.reasons import SAVED, Columns, Visible, as_columns, why_listed
+from folkwalk.recommender.tracing import Tracer
 from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import in_parallel, refuse_forked, spans
 from folkwalk.walks.lists import Lists
 
-# How a reason starts: for a user, a visitor, a user steered by items, and "more like this".
-SAVED = "because you saved"
-PICKED = "because you picked"
-SAVED_OR_PICKED = "because you saved or picked"
-SIMILAR = "similar to"
-
 _QUERIES_A_TASK = 64
 _ROWS_A_FRAME = 200_000
 _SOURCES = pl.Series(["popular", "walk"])
-
-
-class Visible(NamedTuple):
-    """Masks of the items and tags that an answer may name, where that is less than the graph's."""
-
-    items: Array
-    tags: Array
 
 
 @dataclass(frozen=True)
@@ -58,7 +45,7 @@ class Entries(NamedTuple):
     score: Array
     rank: Array
     walked: Array
-    reasons: pl.DataFrame | None
+    reasons: Columns | None
 
 
 def answerer(
@@ -84,8 +71,8 @@ def answerer(
         entries = Entries(query + span.start, nodes[query, place], scores, rank, walked, None)
         if not options.get("why"):
             return entries
-        items = Lists(nodes, nodes).as_sparse(scorer.graph.items)
-        return entries._replace(reasons=_why(data, scorer, queries, items, walked, batch))
+        tracer = Tracer(scorer, queries, Lists(nodes, nodes).as_sparse(scorer.graph.items))
+        return entries._replace(reasons=why_listed(data, tracer, walked, batch.lead, batch.visible))
 
     return answer
 
@@ -123,9 +110,11 @@ def _frame(data: Dataset, owners: pl.Series | None, parts: list[Entries]) -> pl.
         "source": _picked(_SOURCES, entries.walked.view(np.uint8)),
         **data.details(entries.item),
     }
-    frame = pl.DataFrame([column.alias(name) for name, column in columns.items()])
-    reasons = [part.reasons for part in parts if part.reasons is not None]
-    return frame.hstack(pl.concat(reasons)) if reasons else frame
+    named = [column.alias(name) for name, column in columns.items()]
+    if reasons := [part.reasons for part in parts if part.reasons is not None]:
+        joined = {name: [row for part in reasons for row in part[name]] for name in reasons[0]}
+        named += as_columns(data, joined)
+    return pl.DataFrame(named)
 
 
 def _picked(values: pl.Series, places: Array) -> pl.Series:
@@ -133,61 +122,3 @@ def _picked(values: pl.Series, places: Array) -> pl.Series:
     if len(places) and places.min() == places.max():
         return values.new_from_index(int(places[0]), len(places))
     return values[places]
-
-
-def _why(
-    data: Dataset, scorer: Scorer, queries: Queries, items: Sparse, walked: Array, batch: Batch
-) -> pl.DataFrame:
-    tracer = Tracer(scorer, queries, items)
-    shares = {route: share * walked for route, share in tracer.shares.items()}
-    reasons = _named(tracer.reasons(shares), batch.visible)
-    why = sentences(data, reasons, batch.lead, plain_reasons(tracer.shares, walked))
-    return pl.DataFrame({"why": pl.Series(why, dtype=pl.String), **reason_columns(data, reasons)})
-
-
-def _named(reasons: Reasons, visible: Visible | None) -> Reasons:
-    if visible is None:
-        return reasons
-    items, tags = among(reasons.items, visible.items), among(reasons.tags, visible.tags)
-    return reasons._replace(items=items, tags=tags)
-
-
-def among(rows: Sparse, columns: Array) -> Sparse:
-    """Only the entries in the marked columns, in the same order."""
-    kept = columns[rows.indices]
-    starts = np.concatenate([[0], np.cumsum(kept)])[rows.indptr]
-    return Sparse(starts, rows.indices[kept], rows.values[kept], rows.width)
-
-
-def plain_reasons(shares: dict[str, Array], walked: Array) -> list[str]:
-    """For an item that none of the asker's own things led to: its strongest route."""
-    routes = list(shares)
-    strongest = np.argmax(list(shares.values()), axis=0).tolist()
-    return [
-        f"chosen by {routes[route]}" if by_walk else "popular"
-        for route, by_walk in zip(strongest, walked.tolist(), strict=True)
-    ]
-
-
-def explanation(
-    data: Dataset, scorer: Scorer, query: Queries, item: Array, visible: Visible | None = None
-) -> pl.DataFrame:
-    """A row for each route that bears on one item's score, the largest share first."""
-    tracer = Tracer(scorer, query, Sparse.one_each(item, scorer.graph.items))
-    shares = {route: share for route, share in tracer.shares.items() if share[0]}
-    otherwise = plain_reasons(tracer.shares, np.array([bool(shares)]))
-    if not shares:
-        otherwise = ["no walk reaches it"]
-    (why,) = sentences(data, _named(tracer.reasons(tracer.shares), visible), Batch.lead, otherwise)
-    rows = [
-        pl.DataFrame(
-            {
-                "route": [route],
-                "share": share,
-                **reason_columns(data, _named(tracer.reasons({route: share}), visible)),
-            }
-        )
-        for route, share in (shares or {"none": np.zeros(1, np.float32)}).items()
-    ]
-    table = pl.concat(rows).sort("share", descending=True, maintain_order=True)
-    return table.with_columns(why=pl.lit(why))

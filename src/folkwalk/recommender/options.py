@@ -2,16 +2,15 @@
 
 import re
 from datetime import date, datetime
-from numbers import Integral
 from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
 
+from folkwalk.data.checking import as_time
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.frames import to_columns
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
@@ -40,11 +39,9 @@ class ListOptions(TypedDict, total=False):
 
 def page(k: int, offset: int, available: int) -> slice:
     """The places of a ranking that are asked for. Ranking at least one keeps the kernels simple."""
-    for name, value, least in (("k", k, 1), ("offset", offset, 0)):
-        if not isinstance(value, Integral) or value < least:
-            raise FolkwalkError(f"{name} is {shown(value)}; give a whole number, {least} or more.")
+    k, offset = whole_number("k", k, 1), whole_number("offset", offset, 0)
     longest = max(available, 1)
-    return slice(min(int(offset), longest), min(int(offset) + int(k), longest))
+    return slice(min(offset, longest), min(offset + k, longest))
 
 
 class Filter:
@@ -73,7 +70,7 @@ class Filter:
     def sieve(self, span: slice, seen: Sparse) -> Sieve:
         """For the queries at these places in the batch."""
         places = np.arange(span.start, span.stop)
-        barred = seen.take(np.full(len(places), -1)) if self._include_seen else seen
+        barred = Sparse.empty(*seen.shape) if self._include_seen else seen
         if self._denied is not None:
             barred = barred.pattern() + self._denied.take(places)
         return Sieve(self._allowed, barred, None if self._only is None else self._only.take(places))
@@ -116,10 +113,6 @@ def _microseconds(since: object) -> int:
     """Read a date by the same rules as a table's timestamps."""
     if re.fullmatch(r"\d{4}", str(since)):  # a year, rather than a moment early in 1970
         since = f"{since}-01-01"
-    try:
-        times = Dataset(items={"item_id": [0], "timestamp": [since]}).rows.item_time
-    except FolkwalkError:
-        times = None
-    if times is None:
+    if (time := as_time(since)) is None:
         raise FolkwalkError(f"since is {shown(since)}; give a date such as 2024-01-31.")
-    return int(times[0])
+    return time

@@ -1,7 +1,7 @@
 """A fitted model, and every question that it answers."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NoReturn, Unpack
 
@@ -10,15 +10,16 @@ import polars as pl
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.rows import UNDATED
+from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.base import Learned, Model
 from folkwalk.models.costs import Cost, check_batch
-from folkwalk.models.people import people_walker
+from folkwalk.models.people import People
 from folkwalk.models.queries import Queries
-from folkwalk.models.tagging import tag_scores
+from folkwalk.models.tagging import suggestions
 from folkwalk.recommender import saving
 from folkwalk.recommender.asking import (
     Id,
@@ -30,19 +31,17 @@ from folkwalk.recommender.asking import (
     seed_codes,
     visitor,
 )
-from folkwalk.recommender.listing import (
+from folkwalk.recommender.listing import Batch, list_items
+from folkwalk.recommender.options import ListOptions, page
+from folkwalk.recommender.reasons import (
     PICKED,
     SAVED,
     SAVED_OR_PICKED,
     SIMILAR,
-    Batch,
+    as_columns,
     explanation,
-    list_items,
 )
-from folkwalk.recommender.options import ListOptions, page
 from folkwalk.runtime.threads import refuse_forked
-from folkwalk.walks.lists import Sieve
-from folkwalk.walks.walker import Seeds, Walker
 
 
 class Recommender:
@@ -154,15 +153,21 @@ class Recommender:
         """People to follow: those most like the user, leaving out their present friends."""
         refuse_forked()
         query = Queries.of_users(self.graph, code_of(self.data.user_ids, user, "user"))
-        seeds = {"items": query.items, "tags": query.tags, "friends": query.friends}
-        return self._people("peers", seeds, query.friends + query.own_nodes(), k, offset)
+        places, everyone = page(k, offset, self.graph.users), np.ones(self.graph.users, np.bool_)
+        best = self._people.peers(query, query.own_nodes(), everyone, places.stop)
+        return _ranked("user_id", self.data.user_ids, best.indices, best.values, places)
 
     def recommend_users(self, item: Id, k: int = 10, *, offset: int = 0) -> pl.DataFrame:
         """Who should see an item, among those who have not."""
         refuse_forked()
         code = code_of(self.data.item_ids, item, "item")
-        seeds = {"items": Sparse.one_each(code, self.graph.items)}
-        return self._people("audience", seeds, self.graph.seen.T.matrix.take(code), k, offset)
+        items, holders = (
+            Sparse.one_each(code, self.graph.items),
+            self.graph.seen.T.matrix.take(code),
+        )
+        places, everyone = page(k, offset, self.graph.users), np.ones(self.graph.users, np.bool_)
+        best = self._people.audience(items, holders, everyone, places.stop)
+        return _ranked("user_id", self.data.user_ids, best.indices, best.values, places)
 
     def suggest_tags(
         self, user: Id | None, item: Id | None, k: int = 10, *, offset: int = 0
@@ -172,12 +177,9 @@ class Recommender:
         found = seed_codes(self.data, user=user, item=item)
         if max(map(len, found)) != 1:
             raise FolkwalkError("suggest_tags takes one user, one item, or one of each.")
-        scores, given = tag_scores(self.graph, *(int(c[0]) if len(c) else -1 for c in found))
-        places = page(k, offset, self.graph.tags)
-        order = np.argsort(-scores.values, kind="stable")
-        order = order[~np.isin(scores.indices[order], given.indices)][places]
-        names = self.data.tag_names.take(scores.indices[order])
-        return _ranked({"tag": names}, scores.values[order], places)
+        tags, scores, given = suggestions(self.graph, *(int(c[0]) if len(c) else -1 for c in found))
+        new, places = ~np.isin(tags, given), page(k, offset, self.graph.tags)
+        return _ranked("tag", self.data.tag_names, tags[new], scores[new], places)
 
     def explain(self, user: Id, item: Id) -> pl.DataFrame:
         """Each route's `share` of the item's score, and the user's own things that carried it.
@@ -186,7 +188,8 @@ class Recommender:
         """
         refuse_forked()
         query = Queries.of_users(self.graph, code_of(self.data.user_ids, user, "user"))
-        return explanation(self.data, self.scorer, query, code_of(self.data.item_ids, item, "item"))
+        code = code_of(self.data.item_ids, item, "item")
+        return pl.DataFrame(as_columns(self.data, explanation(self.data, self.scorer, query, code)))
 
     def summary(self) -> pl.DataFrame:
         """Each source of data, its size, and its share in the lists if the model measured it."""
@@ -232,19 +235,8 @@ class Recommender:
         return Recommender(data, self.model, self.learned, Graph(data.rows, self.graph.threads))
 
     @cached_property
-    def _people_walker(self) -> Walker:
-        return people_walker(self.graph)
-
-    def _people(
-        self, route: str, seeds: Seeds, barred: Sparse, k: int, offset: int
-    ) -> pl.DataFrame:
-        places = page(k, offset, self.graph.users)
-        sieve = Sieve(np.ones(self.graph.users, np.bool_), barred)
-        best = self._people_walker.best(seeds, route, sieve, places.stop).as_sparse(
-            self.graph.users
-        )
-        users = self.data.user_ids.take(best.indices[places])
-        return _ranked({"user_id": users}, best.values[places], places)
+    def _people(self) -> People:
+        return People(self.graph)
 
 
 def _whole(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
@@ -252,6 +244,8 @@ def _whole(frames: Iterator[pl.DataFrame]) -> pl.DataFrame:
     return parts[0] if len(parts) == 1 else pl.concat(parts)
 
 
-def _ranked(names: Mapping[str, pl.Series], scores: Array, places: slice) -> pl.DataFrame:
-    ranks = np.arange(len(scores)) + places.start + 1
-    return pl.DataFrame({**names, "score": scores, "rank": ranks})
+def _ranked(name: str, ids: Vocabulary, codes: Array, scores: Array, places: slice) -> pl.DataFrame:
+    """One page of a ranking of users or tags."""
+    ranks = np.arange(len(codes[places])) + places.start + 1
+    columns = pl.Series("score", scores[places]), pl.Series("rank", ranks)
+    return pl.DataFrame([ids.take(codes[places]).alias(name), *columns])

@@ -1,1 +1,1 @@
-"""What long work needs from the process: threads and a progress bar."""
+"""What long work needs from the process: threads, memory, files and a progress bar."""

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from numbers import Integral
 from typing import Any, TypeVar
 
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, whole_number
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -33,9 +32,7 @@ def thread_budget(threads: int | None) -> int:
     if threads is None:
         affinity = getattr(os, "sched_getaffinity", None)
         return len(affinity(0)) if affinity else os.cpu_count() or 1
-    if not isinstance(threads, Integral) or threads < 1:
-        raise FolkwalkError(f"threads is {threads!r}; it must be a whole number, 1 or more.")
-    return int(threads)
+    return whole_number("threads", threads, 1)
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

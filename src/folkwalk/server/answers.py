@@ -7,29 +7,26 @@ from typing import Any, cast
 
 import numpy as np
 
-from folkwalk.data.ids import canonical, shown
-from folkwalk.errors import FolkwalkError, UnknownIdError
+from folkwalk.data.ids import canonical
+from folkwalk.errors import FolkwalkError, UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array
-from folkwalk.models.tagging import tag_scores
-from folkwalk.recommender.listing import (
+from folkwalk.models.tagging import suggestions
+from folkwalk.recommender.listing import Batch, Entries, answerer
+from folkwalk.recommender.options import ListOptions, page
+from folkwalk.recommender.reasons import (
     PICKED,
     SAVED,
     SAVED_OR_PICKED,
     SIMILAR,
-    Batch,
-    Entries,
-    answerer,
+    Columns,
     explanation,
 )
-from folkwalk.recommender.options import ListOptions, page
 from folkwalk.server import histories, requests, responses
 from folkwalk.server.responses import Id, ListedItem
 from folkwalk.server.view import UNKNOWN, View, unknown
-from folkwalk.walks.lists import Sieve
-from folkwalk.walks.walker import Seeds
 
-_USERS_A_TURN = 32
+USERS_A_TURN = 32
 #: How many of the items that are tagged like a new one stand in for it.
 _STAND_INS = 20
 
@@ -72,7 +69,7 @@ def recommend_in_turns(
     answer = answerer(view.data, view.scorer, batch, asked.k, _options(view, asked))
     start = 0
     while start < len(users):
-        turn = users[start : start + (1 if asked.why else _USERS_A_TURN)]
+        turn = users[start : start + (1 if asked.why else USERS_A_TURN)]
         edited = [place for place, user in enumerate(turn) if user in view.changes.edits]
         turn = turn[: max(edited[0], 1)] if edited else turn
         entries = answer(slice(start, start + len(turn)))
@@ -95,9 +92,9 @@ def similar_items(view: View, asked: requests.SimilarItems) -> responses.ItemLis
 def similar_users(view: View, asked: requests.UserPage) -> responses.People:
     view.require(user=asked.user)
     query = histories.of_users(view, [asked.user])
-    seeds = {"items": query.items, "tags": query.tags, "friends": query.friends}
     own_node = Sparse.one_each(np.array([view.user_code(asked.user)]), view.graph.users)
-    return _people(view, "peers", seeds, query.friends + own_node, asked)
+    places = page(asked.k, asked.offset, view.graph.users)
+    return _people(view, view.people.peers(query, own_node, view.kept.users, places.stop), places)
 
 
 def recommend_users(view: View, asked: requests.ItemAudience) -> responses.People:
@@ -106,9 +103,10 @@ def recommend_users(view: View, asked: requests.ItemAudience) -> responses.Peopl
     query = histories.of_visitor(view, [asked.item], [], [])
     lately = [view.user_code(u) for u, _ in view.changes.holders(asked.item) if u is not None]
     holders = np.union1d(graph.seen.T.matrix.take(np.array([code])).indices, lately)
-    seeds = {"items": _stand_ins(view, query.tags) if code == UNKNOWN else query.items}
+    items = _stand_ins(view, query.tags) if code == UNKNOWN else query.items
     barred = Sparse.one_row(holders[holders != UNKNOWN], graph.users)
-    return _people(view, "audience", seeds, barred, asked)
+    places = page(asked.k, asked.offset, graph.users)
+    return _people(view, view.people.audience(items, barred, view.kept.users, places.stop), places)
 
 
 def suggest_tags(view: View, asked: requests.TagPage) -> responses.Tags:
@@ -118,12 +116,11 @@ def suggest_tags(view: View, asked: requests.TagPage) -> responses.Tags:
         view.require(user, item)
         raise FolkwalkError("Give a user, an item, or one of each.")
     item_code = UNKNOWN if item is None else view.item_code(item)
-    found, _ = tag_scores(view.graph, UNKNOWN if user is None else view.user_code(user), item_code)
+    found = suggestions(view.graph, UNKNOWN if user is None else view.user_code(user), item_code)
     given = set() if user is None or item is None else histories.tags_given(view, user, item)
-    order = np.argsort(-found.values, kind="stable")
-    order = order[view.kept.tags[found.indices[order]]][: asked.offset + asked.k + len(given)]
-    names = view.data.tag_names.take(found.indices[order]).to_list()
-    scored = list(zip(names, found.values[order].tolist(), strict=True))
+    best = np.flatnonzero(view.kept.tags[found.tags])[: asked.offset + asked.k + len(given)]
+    names = view.data.tag_names.take(found.tags[best]).to_list()
+    scored = list(zip(names, found.scores[best].tolist(), strict=True))
     if item is not None and item_code == UNKNOWN:
         # A new item's own tags lead. The graph's scores are at most 1.
         own = Counter(view.changes.tags_of(item))
@@ -144,8 +141,9 @@ def explain(view: View, asked: requests.UserAndItem) -> responses.Explanation:
         return {"score": 0, "why": "it is new, and joins lists at the next rebuild", "routes": []}
     query = histories.of_users(view, [asked.user])
     table = explanation(view.data, view.scorer, query, np.array([code], np.int32), view.visible)
-    routes = [_titled(view, row) for row in table.drop("why").to_dicts() if row["share"]]
-    return {"score": sum(r["share"] for r in routes), "why": table["why"][0], "routes": routes}
+    why = table.pop("why")[0]
+    routes = [row for row in _titled(view, table) if row["share"]]
+    return {"score": sum(r["share"] for r in routes), "why": why, "routes": routes}
 
 
 def profile(view: View, asked: requests.UserPage) -> responses.Profile:
@@ -167,25 +165,6 @@ def profile(view: View, asked: requests.UserPage) -> responses.Profile:
         "item_count": len(items),
         "friend_count": query.friends.edges,
     }
-
-
-def warm_up(view: View) -> None:
-    """Ask each kind of question once, so that no request waits for a kernel or a relation."""
-    user, item, tag = (
-        [*vocabulary.take(np.arange(min(len(vocabulary), 1))).to_list(), "?"][0]
-        for vocabulary in (view.data.user_ids, view.data.item_ids, view.data.tag_names)
-    )
-    crowd = [canonical(user)] * _USERS_A_TURN
-    list(recommend_in_turns(view, crowd, requests.ItemPage(tagged=[tag])))
-    recommend(view, requests.UserItems(user=user, why=True))
-    seeds = requests.Wishes(user=user, items=[item], tags=[tag], friends=[user], why=True)
-    recommend_for(view, seeds)
-    if view.graph.users:
-        similar_users(view, requests.UserPage(user=user))
-    if view.graph.items:
-        similar_items(view, requests.SimilarItems(item=item, k=1, why=True))
-        recommend_users(view, requests.ItemAudience(item=item))
-        suggest_tags(view, requests.TagPage(user=user, item=item))
 
 
 def _options(view: View, asked: requests.ItemPage) -> ListOptions:
@@ -212,23 +191,23 @@ def _rows(view: View, entries: Entries) -> list[ListedItem]:
     for row, score, rank, walked in zip(rows, *columns, strict=True):
         row["score"], row["rank"], row["source"] = score, rank, "walk" if walked else "popular"
     if entries.reasons is not None:
-        for row, reasons in zip(rows, entries.reasons.to_dicts(), strict=True):
-            row.update(_titled(view, reasons))
+        for row, reasons in zip(rows, _titled(view, entries.reasons), strict=True):
+            row.update(reasons)
     return rows
 
 
-def _titled(view: View, reasons: dict[str, Any]) -> Any:
-    items = view.describe(reasons["because_items"])
-    ids, titles = [item["item_id"] for item in items], [item.get("title") for item in items]
-    return reasons | {"because_items": ids, "because_titles": titles}
+def _titled(view: View, reasons: Columns) -> list[Any]:
+    """The columns as rows, with the titles of the items that they name."""
+    named = list({id: None for ids in reasons["because_items"] for id in ids})
+    items = dict(zip(named, view.describe(named), strict=True))
+    reasons = reasons | {
+        column: [[items[id].get(field) for id in ids] for ids in reasons["because_items"]]
+        for column, field in (("because_items", "item_id"), ("because_titles", "title"))
+    }
+    return [dict(zip(reasons, row, strict=True)) for row in zip(*reasons.values(), strict=True)]
 
 
-def _people(
-    view: View, route: str, seeds: Seeds, barred: Sparse, asked: requests.Page
-) -> responses.People:
-    places = page(asked.k, asked.offset, view.graph.users)
-    sieve = Sieve(view.kept.users, barred)
-    best = view.people.best(seeds, route, sieve, places.stop).as_sparse(view.graph.users)
+def _people(view: View, best: Sparse, places: slice) -> responses.People:
     ranked = zip(view.user_ids(best.indices[places]), best.values[places].tolist(), strict=True)
     return {
         "users": [

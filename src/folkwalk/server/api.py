@@ -13,8 +13,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError, UnknownIdError
+from folkwalk.errors import FolkwalkError, UnknownIdError, shown
 from folkwalk.server import answers, requests, responses
 from folkwalk.server.limits import Refusal
 from folkwalk.server.live import Live

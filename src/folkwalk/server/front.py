@@ -10,8 +10,7 @@ from fastapi import FastAPI
 from pydantic import ValidationError
 from starlette.types import Message, Receive, Scope, Send
 
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.server import answers, requests
 from folkwalk.server.api import Json, make_api, refused
 from folkwalk.server.guard import PROTECTIONS, Guard, json_body

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from pydantic_core import from_json
 from starlette.types import Receive
 
-from folkwalk.data.ids import shown
+from folkwalk.errors import shown
 from folkwalk.server import limits
 from folkwalk.server.limits import Refusal
 

@@ -10,7 +10,6 @@ from folkwalk.data.rows import NOBODY
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.queries import Queries
-from folkwalk.recommender.listing import among
 from folkwalk.server.changes import Edits
 from folkwalk.server.responses import Id
 from folkwalk.server.view import UNKNOWN, View
@@ -26,7 +25,7 @@ def of_users(view: View, users: list[Id]) -> Queries:
         codes = np.array([view.user_code(user) for user in users], np.int32)
         queries = Queries.of_users(view.graph, codes)
     if view.changes.forgotten_users:
-        queries = replace(queries, friends=among(queries.friends, view.kept.users))
+        queries = replace(queries, friends=queries.friends.among(view.kept.users))
     return queries
 
 

@@ -13,8 +13,7 @@ from pathlib import Path
 
 import uvicorn
 
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.server.front import Front
 from folkwalk.server.guard import is_loopback
 from folkwalk.server.live import Live

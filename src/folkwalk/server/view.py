@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from folkwalk.data.ids import canonical, shown
+from folkwalk.data.ids import canonical
 from folkwalk.data.vocabulary import Vocabulary
-from folkwalk.errors import UnknownIdError
+from folkwalk.errors import UnknownIdError, shown
 from folkwalk.kernels.compiling import Array
-from folkwalk.models.people import people_walker
+from folkwalk.models.people import People
 from folkwalk.models.queries import Queries
-from folkwalk.recommender.listing import Visible
+from folkwalk.recommender.reasons import Visible
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.server.changes import Changes, Event
 from folkwalk.server.responses import Id, Item
@@ -55,7 +55,7 @@ class View:
     def __init__(self, model: Recommender, id_types: IdTypes) -> None:
         self.data, self.graph, self.scorer = model.data, model.graph, model.scorer
         self.model_name = model.model.name
-        self.people = people_walker(self.graph)
+        self.people = People(self.graph)
         self.id_types = id_types
         self.changes = Changes(model.data)
         #: The queries of users who have events of their own, made when first asked for.

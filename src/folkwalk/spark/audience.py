@@ -8,8 +8,7 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import FractionalType
 
 from folkwalk.data.frames import to_columns
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.recommender.asking import as_many, is_frame
 from folkwalk.spark.events import check_ids
 from folkwalk.spark.frames import collected, is_spark, selected, to_spark

@@ -10,9 +10,8 @@ from pyspark.sql.types import DataType, FloatType, LongType, StringType, StructF
 
 from folkwalk.data.checking import Checked
 from folkwalk.data.frames import BadValueError, to_columns
-from folkwalk.data.ids import shown
 from folkwalk.data.rows import UNDATED
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.spark.frames import collected, selected
 from folkwalk.spark.tasks import mapped
 

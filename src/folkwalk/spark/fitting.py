@@ -6,6 +6,7 @@ from folkwalk.data.dataset import Dataset
 from folkwalk.data.frames import BadValueError
 from folkwalk.errors import FolkwalkError
 from folkwalk.models.base import Model
+from folkwalk.models.registry import as_model
 from folkwalk.recommender import fitting
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.runtime.threads import thread_budget
@@ -45,14 +46,12 @@ def fit(
     friends: Any = None,
     items: Any = None,
     *,
-    model: Model | None = None,
+    model: Model | type[Model] | None = None,
     directed: bool = False,
     stem: str | None = None,
     threads: int | None = None,
 ) -> Recommender:
     """`folkwalk.fit` on the `dataset` of these tables. It runs on `threads` of the driver."""
-    budget = thread_budget(threads)
-    if model is not None and not isinstance(model, Model):
-        raise FolkwalkError(f"model is {model!r}; give one with its brackets, such as Blend().")
+    budget, model = thread_budget(threads), as_model(model)  # refused before any job runs
     data = dataset(saves, tags, friends, items, directed=directed, stem=stem)
     return fitting.fit(data, model, threads=budget)

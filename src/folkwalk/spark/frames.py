@@ -11,8 +11,7 @@ from pyspark.sql import types as spark_types
 from pyspark.sql.classic.dataframe import DataFrame as ClassicDataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.spark.tasks import mapped
 
 # Spark has no unsigned or 128-bit integers.

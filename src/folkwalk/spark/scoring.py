@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from functools import partial
-from numbers import Integral
 from typing import Any, Unpack
 
 import polars as pl
@@ -12,8 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StructType
 
-from folkwalk.data.ids import shown
-from folkwalk.errors import FolkwalkError, UnknownIdError
+from folkwalk.errors import FolkwalkError, UnknownIdError, whole_number
 from folkwalk.recommender.asking import Ids, OnUnknown, look_up
 from folkwalk.recommender.fitting import load
 from folkwalk.recommender.options import ListOptions
@@ -48,8 +46,8 @@ def recommend(
         options: As for a local call. `allow` and `deny` may also be Spark DataFrames, of
             `user_id` and `item_id`, or of `item_id` alone.
     """
-    if partitions is not None and (not isinstance(partitions, Integral) or partitions < 1):
-        raise FolkwalkError(f"partitions is {shown(partitions)}; give a whole number, 1 or more.")
+    if partitions is not None:
+        whole_number("partitions", partitions, 1)
     if not isinstance(model, Recommender):
         model = load(model)
     common, pairs = split_filters({"k": k, "on_unknown": on_unknown, **options})

@@ -11,7 +11,7 @@ from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels import beam as kernels
 from folkwalk.kernels.compiling import Array
 from folkwalk.walks.lists import Lists, Sieve
-from folkwalk.walks.program import Instruction, Mix, Program, Repeat, Sharpen, Term
+from folkwalk.walks.program import Instruction, Mix, Power, Program, Repeat, Term
 
 
 class Beam(NamedTuple):
@@ -37,7 +37,7 @@ class BeamExecutor:
         # The spare place takes the write that a branch-free loop makes after its last entry.
         starts = np.cumsum([0, *(size + 1 for size in program.sizes)])
         self._capacity = int(starts[-1])
-        self.code = (
+        self.code = kernels.Code(
             np.array(list(zip(starts, program.sizes, strict=False)), kernels.REGISTER),
             np.array(self._operations, kernels.OPERATION),
             np.array(self._terms, kernels.TERM),
@@ -68,15 +68,15 @@ class BeamExecutor:
         """This thread's working memory. Pages that no query reaches are never allocated."""
         if not hasattr(self._local, "scratch"):
             widest = max(self.program.sizes) + 1
-            self._local.scratch = (
-                np.empty(self._capacity, np.uint32),
-                np.empty(self._capacity, np.float32),
-                np.zeros(len(self.program.sizes), np.int64),
-                np.zeros(widest, np.float32),
-                np.zeros(kernels.BUCKETS, np.int32),
-                np.empty(widest, np.uint32),
-                np.empty(widest, np.float32),
-                np.empty(widest, np.float32),
+            self._local.scratch = kernels.Scratch(
+                nodes=np.empty(self._capacity, np.uint32),
+                values=np.empty(self._capacity, np.float32),
+                lengths=np.zeros(len(self.program.sizes), np.int64),
+                totals=np.zeros(widest, np.float32),
+                histogram=np.zeros(kernels.BUCKETS, np.int32),
+                work_nodes=np.empty(widest, np.uint32),
+                work_values=np.empty(widest, np.float32),
+                spare=np.empty(widest, np.float32),
             )
         scratch: kernels.Scratch = self._local.scratch
         return scratch
@@ -88,7 +88,7 @@ class BeamExecutor:
                     first = len(self._terms)
                     self._terms += map(self._term, terms)
                     self._operations.append((kernels.MIX, target, 0, first, len(self._terms), 0))
-                case Sharpen(target, source, exponent, relative):
+                case Power(target, source, exponent, relative):
                     sharpen = kernels.SHARPEN, target, source, relative, 0, exponent
                     self._operations.append(sharpen)
                 case Repeat(state, body, update, steps, tolerance):
@@ -118,4 +118,4 @@ def _stacked(parts: Sequence[Sparse]) -> kernels.Seeds:
     indptr = np.array([part.indptr for part in parts])
     indptr[1:] += np.cumsum(indptr[:-1, -1:], axis=0)
     nodes = np.concatenate([part.indices for part in parts])
-    return indptr, nodes, np.concatenate([part.values for part in parts])
+    return kernels.Seeds(indptr, nodes, np.concatenate([part.values for part in parts]))

@@ -13,7 +13,7 @@ from folkwalk.kernels.compiling import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.walks.layout import lay_out
 from folkwalk.walks.lists import Lists, Sieve
-from folkwalk.walks.program import Instruction, Mix, Program, Repeat, Sharpen, Term, factored
+from folkwalk.walks.program import Instruction, Mix, Power, Program, Repeat, Term, factored
 
 # Wider blocks are no faster, and take more memory.
 WIDE = 32
@@ -41,7 +41,7 @@ class _Loop(NamedTuple):
 
 
 #: A `Mix` stays as it is if it reads only seeds. Those touch few nodes, so it pushes from them.
-_Bound = _Product | _Loop | Sharpen | Mix
+_Bound = _Product | _Loop | Power | Mix
 
 
 class ExactExecutor:
@@ -105,7 +105,7 @@ class ExactExecutor:
                     operation.run(arena)
                 case Mix(target, terms):
                     self._push(terms, seeds, queries, arena[self._rows(target)])
-                case Sharpen(target, source, exponent, relative):
+                case Power(target, source, exponent, relative):
                     values = arena[self._rows(source)]
                     largest = values.max(axis=0, initial=1e-30) if relative else 1
                     arena[self._rows(target)] = (values / largest) ** exponent

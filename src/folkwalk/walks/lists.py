@@ -9,7 +9,7 @@ from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels import ranking
 from folkwalk.kernels.compiling import Array, frozen
 from folkwalk.kernels.lanes import as_block
-from folkwalk.kernels.ranking import NO_NODE, SieveArrays
+from folkwalk.kernels.ranking import NO_NODE, Admission
 
 _NO_ROWS = frozen(np.empty(0, np.int64)), frozen(np.empty(0, np.int32))
 
@@ -22,9 +22,9 @@ class Sieve:
     barred: Sparse
     only: Sparse | None = None
 
-    def arrays(self) -> SieveArrays:
+    def arrays(self) -> Admission:
         only = _NO_ROWS if self.only is None else (self.only.indptr, self.only.indices)
-        return frozen(self.allowed), self.barred.indptr, self.barred.indices, *only
+        return Admission(frozen(self.allowed), self.barred.indptr, self.barred.indices, *only)
 
 
 class Lists(NamedTuple):
@@ -50,8 +50,9 @@ class Lists(NamedTuple):
     def as_sparse(self, width: int) -> Sparse:
         """The listed nodes and their scores. Rows are in rank order, not sorted."""
         listed = self.nodes != NO_NODE
-        starts = np.concatenate([[0], np.cumsum(listed.sum(axis=1))])
-        return Sparse(starts, self.nodes[listed], self.scores[listed], width)
+        return Sparse.from_lengths(
+            listed.sum(axis=1), self.nodes[listed], self.scores[listed], width
+        )
 
     def filled(self, order: Array, sieve: Sieve) -> Array:
         """The nodes, with the empty places given to other admitted nodes in a fixed order."""

@@ -18,27 +18,25 @@ _ROWS_A_TASK = 256
 def nearest(similar: Walk, size: int, count: int, threads: int, with_self: bool) -> Sparse:
     """Keep the `count` largest entries in each row of `similar`, a walk among `size` nodes."""
     if not size:
-        return Sparse.one_each(np.zeros(0, np.int32), 0)
+        return Sparse.empty(0, 0)
     program = compile_routes({"row": Seed("node", size) @ similar}, ["node"])
     executor = BeamExecutor(program, _UNBOUNDED)
     everything = np.ones(size, np.bool_)
 
     def pruned(span: slice) -> Lists:
         nodes = np.arange(span.start, span.stop)
-        nobody = np.full(len(nodes), -1)
         lists = Lists.empty(len(nodes), min(count, size))
         nearest_rows(
             executor.code,
             executor.pack({"node": Sparse.one_each(nodes, size)}),
             program.outputs["row"],
             executor.scratch(),
-            Sieve(everything, Sparse.one_each(nobody, size)).arrays(),
-            nobody if with_self else nodes,
+            Sieve(everything, Sparse.empty(len(nodes), size)).arrays(),
+            np.full(len(nodes), -1) if with_self else nodes,
             *lists,
         )
         return lists
 
     tasks = spans(size, _ROWS_A_TASK)
     parts = track(in_parallel(pruned, tasks, threads), len(tasks), "Finding neighbours")
-    rows = Sparse.stack([lists.as_sparse(size) for lists in parts])
-    return Sparse.from_scipy(rows.to_scipy())
+    return Sparse.stack([lists.as_sparse(size) for lists in parts]).sorted_rows()

@@ -29,7 +29,7 @@ class Mix(NamedTuple):
     terms: tuple[Term, ...]
 
 
-class Sharpen(NamedTuple):
+class Power(NamedTuple):
     """target ← source ** exponent, after dividing by its largest value if `relative`."""
 
     target: int
@@ -51,7 +51,7 @@ class Repeat(NamedTuple):
     tolerance: float
 
 
-Instruction = Mix | Sharpen | Repeat
+Instruction = Mix | Power | Repeat
 Terms = tuple[Term, ...]
 
 
@@ -138,7 +138,7 @@ class _Compiler:
         key = source, walk.exponent, walk.relative
         if key not in self.known:
             self.known[key] = self._new(self.program.sizes[source])
-            self.instructions.append(Sharpen(self.known[key], *key))
+            self.instructions.append(Power(self.known[key], *key))
         return self.known[key]
 
     def _damped(self, damped: walks.Damped, start: Term) -> Terms:

@@ -1,6 +1,6 @@
 """Named routes, ready to run on either executor."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from threading import Lock
 
 import numpy as np
@@ -23,35 +23,36 @@ class Walker:
     def __init__(self, routes: Mapping[str, Walk], beam: Beam | None) -> None:
         self.routes = routes
         self.beam = beam
-        self._executors: dict[frozenset[str], ExactExecutor | BeamExecutor] = {}
+        self._executors: dict[object, ExactExecutor | BeamExecutor] = {}
         self._compiling = Lock()
 
     def best(self, seeds: Seeds, route: str, sieve: Sieve, length: int) -> Lists:
         """Each query's best nodes on one route, among those that it reaches."""
         lists = Lists.empty(sieve.barred.height, length)
-        executor = self.executor(seeds)
+        executor = self.executor(seeds, [route])
         if route in executor.program.outputs:
             executor.best(seeds, route, sieve, lists)
         return lists
 
     def read(self, seeds: Seeds, wanted: Mapping[str, Sparse]) -> dict[str, Array]:
         """Some routes' values at chosen nodes: one for each entry of the route's matrix."""
-        executor = self.executor(seeds)
+        executor = self.executor(seeds, wanted)
         live = {name: rows for name, rows in wanted.items() if name in executor.program.outputs}
         found = executor.read(seeds, live) if live else {}
         return {
             n: found[n] if n in found else np.zeros(wanted[n].edges, np.float32) for n in wanted
         }
 
-    def executor(self, seeds: Seeds) -> ExactExecutor | BeamExecutor:
-        """The executor for queries that have these seeds."""
-        names = frozenset(seeds)
+    def executor(self, seeds: Seeds, routes: Iterable[str]) -> ExactExecutor | BeamExecutor:
+        """The executor of these routes alone, for queries that have these seeds."""
+        key = seed_names, route_names = frozenset(seeds), frozenset(routes)
         with self._compiling:
-            if names not in self._executors:
-                program = compile_routes(self.routes, list(names))
-                self._executors[names] = (
+            if key not in self._executors:
+                chosen = {name: walk for name, walk in self.routes.items() if name in route_names}
+                program = compile_routes(chosen, list(seed_names))
+                self._executors[key] = (
                     ExactExecutor(program)
                     if self.beam is None
                     else BeamExecutor(program, self.beam)
                 )
-            return self._executors[names]
+            return self._executors[key]

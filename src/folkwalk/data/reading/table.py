@@ -1,6 +1,5 @@
 """A file's rows under our column names, with the way back to where each row stood."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +7,7 @@ import polars as pl
 
 from folkwalk.data.reading.columns import Positions, Role, match_columns
 from folkwalk.data.reading.options import ReadOptions
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, shown
 
 HEADER_SEARCH_ROWS = 50
 
@@ -65,11 +64,10 @@ class Table:
         )
 
 
-def _quote(value: object) -> str:
-    if value is None:
+def _quote(cell: object) -> str:
+    if cell is None:
         return "empty"
-    text = str(value.to_list() if isinstance(value, pl.Series) else value)
-    return json.dumps(text if len(text) <= 60 else text[:60] + "...", ensure_ascii=False)
+    return shown(str(cell.to_list() if isinstance(cell, pl.Series) else cell))
 
 
 def trimmed(text: pl.Series) -> pl.Series:

@@ -67,7 +67,7 @@ class FolkRank(Model):
                 named |= {"items": news.items, "tags": news.tags, "friends": news.friends}
             for name, rows in named.items():
                 live = linked[places[name].matrix.take(rows.indices).indices]
-                named[name] = Sparse.from_scipy(rows.with_values(rows.values * live).to_scipy())
+                named[name] = rows.where(live)
             walking = np.any([rows.lengths() for rows in named.values()], axis=0)
             return {**sharing_one(named), "anywhere": Sparse.one_each(np.where(walking, 0, -1), 1)}
 
@@ -102,4 +102,4 @@ def _headroom(graph: Graph, walk: Walk, linked: Sparse) -> Sparse:
     walker = Walker({"uniform": Seed("nodes", linked.width) @ walk}, None)
     uniform = walker.read({"nodes": linked.normalize()}, {"uniform": every_item})["uniform"]
     headroom = (1.001 * uniform.max(initial=0) - uniform) * (uniform > 0)
-    return Sparse.from_scipy(every_item.with_values(headroom).to_scipy())
+    return every_item.with_values(headroom).without_zeros()

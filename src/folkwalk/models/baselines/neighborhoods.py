@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from folkwalk.graph.graph import Graph
-from folkwalk.graph.relation import Relation, euclidean_lengths
-from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.graph.relation import Relation
+from folkwalk.graph.sparse import Sparse
 from folkwalk.models.base import Between
 from folkwalk.models.queries import Queries
 from folkwalk.walks.expressions import Seed, Step, Walk
@@ -42,10 +42,10 @@ class UserNeighbors:
         """A row of cosines for each query, given its own profile."""
         if queries.news is None or not self._count:
             return self._stored.matrix.take(queries.users)
-        units = profiles.scale_rows(inverse(euclidean_lengths(profiles)))
+        units = profiles.unit_rows()
         others = Sieve(np.ones(self._users, np.bool_), queries.own_nodes())
         found = self._search.best({"profile": units}, "cosines", others, self._count)
-        return Sparse.from_scipy(found.as_sparse(self._users).to_scipy())
+        return found.as_sparse(self._users).sorted_rows()
 
 
 def neighbors_items(graph: Graph) -> Walk:

@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from folkwalk.graph.graph import Graph
-from folkwalk.graph.relation import euclidean_lengths
-from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.base import Between, Learned
 from folkwalk.models.baselines.factors import (
@@ -150,7 +149,7 @@ class _TagLikeness:
 
     def profiles(self, tags: Sparse) -> Sparse:
         weighted = tags.with_values(tags.values * self._rarity[tags.indices])
-        return weighted.scale_rows(inverse(euclidean_lengths(weighted)))
+        return weighted.unit_rows()
 
     def pooled(self, factors: Array) -> Array:
         """For each tag, the weighted sum of its users' factors."""

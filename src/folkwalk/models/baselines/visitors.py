@@ -12,12 +12,11 @@ def history(graph: Graph, queries: Queries) -> Sparse:
 
     The borrowed items together weigh as much as the query's own, or as one item if it has none.
     """
-    borrowed = queries.items.take(np.full(len(queries), -1))
+    borrowed = Sparse.empty(*queries.items.shape)
     if (news := queries.news) is not None:
         for named, to_items in (news.tags, graph.item_tags.T), (news.friends, graph.user_items):
             if named.edges:
-                reached = named.to_scipy() @ to_items.normalized().matrix.to_scipy()
-                borrowed += Sparse.from_scipy(reached)
+                borrowed += named @ to_items.normalized().matrix
     if not borrowed.edges:
         return queries.items
     return queries.items + borrowed.normalize().scale_rows(np.maximum(queries.items.row_sums(), 1))

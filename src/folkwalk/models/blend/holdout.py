@@ -38,8 +38,7 @@ def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
     users = np.sort(active[:_MOST_USERS])
 
     own = pairs.take(users)
-    owner = own.row_of_each_edge()
-    place = np.arange(own.edges) - own.indptr[owner]
+    owner, place = own.row_of_each_edge(), own.place_in_row()
     dates = (
         np.zeros(own.edges, np.int64)
         if times is None
@@ -53,7 +52,7 @@ def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
         place >= (own.lengths() - quota)[owner]
     )
 
-    hidden = own.with_values(hide).without_zeros()
+    hidden = own.where(hide)
     now = np.full(len(users), LATEST)
     if times is not None:
         dated = hide & (dates != UNDATED)

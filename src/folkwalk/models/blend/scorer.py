@@ -54,7 +54,7 @@ class BlendScorer(WalkScorer):
         self._local = threading.local()
 
         self._priors = ItemPriors(signals, weights)
-        self._prior: Prior = self._priors.total, self._priors.for_strangers[:_STAPLES]
+        self._prior = Prior(self._priors.total, self._priors.for_strangers[:_STAPLES])
 
     def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
         nodes = np.full((len(queries), length), NO_NODE, np.int32)
@@ -67,7 +67,7 @@ class BlendScorer(WalkScorer):
 
     def contributions(self, queries: Queries, items: Sparse) -> dict[str, Array]:
         entries = items.row_of_each_edge()
-        places = entries, np.arange(items.edges) - items.indptr[entries]
+        places = entries, items.place_in_row()
         nodes = np.full((len(queries), items.lengths().max(initial=1)), NO_NODE, np.int32)
         nodes[places] = items.indices
         _, names, readings, peaks = self.survey(queries, self._no_sieve(queries), nodes, 0)
@@ -76,7 +76,7 @@ class BlendScorer(WalkScorer):
         reached = readings[entries, :-1, places[1]].sum(axis=1) > 0
         if not queries.likeness:
             parts |= {part: values[items.indices] for part, values in self._priors.parts.items()}
-            reached |= np.isin(items.indices, self._prior[1]) & ~queries.are_blank()[entries]
+            reached |= np.isin(items.indices, self._prior.staples) & ~queries.are_blank()[entries]
         return {part: values * reached for part, values in parts.items()}
 
     def sources(self) -> dict[str, float]:
@@ -105,11 +105,11 @@ class BlendScorer(WalkScorer):
     ) -> Survey:
         """Fill the first `ranked` columns of `nodes` with the best items, and read every column."""
         seeds = self.seeds(queries)
-        executor = self.walker.executor(seeds)
+        executor = self.walker.executor(seeds, self.walker.routes)
         assert isinstance(executor, BeamExecutor)
         if executor not in self._tables:
             self._tables[executor] = self._weights.table(executor.program.outputs)
-        table, held = self._tables[executor], seeds["items"]
+        table = self._tables[executor]
         scores = np.full((len(queries), ranked), -np.inf, np.float32)
         readings = np.empty((len(queries) * read, len(table) + 1, nodes.shape[1]), np.float32)
         peaks = np.empty((len(queries), len(table) + 1), np.float32)
@@ -118,8 +118,8 @@ class BlendScorer(WalkScorer):
             executor.pack(seeds),
             executor.scratch(),
             table,
-            (held.indptr, held.indices, held.values),
-            (queries.seen.indptr, queries.seen.indices),
+            seeds["items"].arrays(),
+            queries.seen.arrays(),
             self._taste.arrays,
             self._weights.taste,
             self._no_prior if queries.likeness else self._prior,
@@ -134,7 +134,7 @@ class BlendScorer(WalkScorer):
 
     @cached_property
     def _no_prior(self) -> Prior:
-        return frozen(np.zeros(self.graph.items, np.float32)), self._prior[1][:0]
+        return Prior(frozen(np.zeros(self.graph.items, np.float32)), self._prior.staples[:0])
 
     def _no_sieve(self, queries: Queries) -> Sieve:
         return Sieve(self.graph.rows.item_available, queries.seen)

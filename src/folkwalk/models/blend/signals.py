@@ -7,7 +7,6 @@ import numpy as np
 
 from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
-from folkwalk.graph.relation import euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.blend.outline import Outline
@@ -32,7 +31,7 @@ class Signals:
         self.item_tags = graph.relation(
             "blend/item_tags",
             graph.item_tags.shape,
-            lambda: _logged(graph.item_tags.matrix).scale_columns(self.tag_worth),
+            lambda: graph.item_tags.matrix.logged().scale_columns(self.tag_worth),
         )
 
     def per_item(self, name: str, make: Callable[[], Array]) -> Array:
@@ -46,7 +45,7 @@ class Signals:
             held = self.held.matrix.take(queries.users)
         else:
             held = self._strengths(queries.items, queries.saves)
-        seeds = {"items": held, "tags": _logged(queries.tags), "friends": queries.friends}
+        seeds = {"items": held, "tags": queries.tags.logged(), "friends": queries.friends}
         if queries.wishes is not None:
             seeds |= {"tags/chosen": queries.wishes.tags, "friends/chosen": queries.wishes.friends}
             # A visitor's items are all chosen, and the learned routes serve those better.
@@ -89,13 +88,13 @@ class Signals:
 
     @cached_property
     def tag_lengths(self) -> Array:
-        return euclidean_lengths(self.item_tags.matrix.scale_columns(self.idf(1)))
+        return self.item_tags.matrix.scale_columns(self.idf(1)).row_norms()
 
     def _strengths(self, items: Sparse, saves: Sparse) -> Sparse:
         """log(1 + weight), at a mean of 1 for each user, since users play on different scales."""
         if saves.edges == items.edges and (saves.values == 1).all():
             return items
-        logs = _logged(saves)
+        logs = saves.logged()
         logs = logs.scale_rows(logs.lengths() * inverse(logs.row_sums()))
         strengths = np.full(
             items.edges, _TAGGED_ONLY if self.outline.saves_apart else 1, np.float32
@@ -108,7 +107,3 @@ class Signals:
 
     def _vector(self, name: str, size: int, make: Callable[[], Array]) -> Array:
         return self.graph.shelf.array(f"blend/{name}", (size,), lambda: make().astype(np.float32))
-
-
-def _logged(counts: Sparse) -> Sparse:
-    return counts.with_values(np.log1p(counts.values))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from folkwalk.graph.graph import Graph
-from folkwalk.graph.relation import euclidean_lengths
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array
 
@@ -58,7 +57,7 @@ def tag_worth(graph: Graph) -> Array:
     # part of the tag itself and of each item with itself.
     totals = membership @ rows
     totals.data **= 2
-    together = totals.sum(axis=1) - own**2 - (size - euclidean_lengths(members) ** 2)
+    together = totals.sum(axis=1) - own**2 - (size - members.row_norms() ** 2)
     typical = (item_tags.lengths() / item_tags.edges).astype(np.float32) @ rows
     by_chance = (membership @ (rows @ typical) - own * typical[judged]) * (size - 1)
     worth[judged[(by_chance > 1e-3) & (together < _LIFT_OF_NOISE * by_chance)]] = _WORTH_OF_NOISE
@@ -69,12 +68,10 @@ def _profiles(item_tags: Sparse) -> Sparse:
     """TF-IDF rows of length 1."""
     tagged = item_tags.column_counts()
     idf = np.log1p(item_tags.height * inverse(tagged)) * (tagged > 1)
-    rows = item_tags.with_values(np.log1p(item_tags.values)).scale_columns(idf)
-    return rows.scale_rows(inverse(euclidean_lengths(rows)))
+    rows = item_tags.logged().scale_columns(idf)
+    return rows.unit_rows()
 
 
 def _evenly_thinned(members: Sparse) -> Sparse:
-    row = members.row_of_each_edge()
     stride = -(-members.lengths() // _SAMPLED_ITEMS)
-    kept = (np.arange(members.edges) - members.indptr[row]) % stride[row] == 0
-    return members.with_values(members.values * kept).without_zeros()
+    return members.where(members.place_in_row() % np.repeat(stride, members.lengths()) == 0)

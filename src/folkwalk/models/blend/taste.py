@@ -52,7 +52,7 @@ class Factorisation:
             )
             roots = signals.per_item("taste_bounds", lambda: np.sqrt(_bounds(factors, spread)))
         gram = self._gram(square)
-        self.arrays: Taste = as_block(factors), confidence, gram, _block(spread), roots
+        self.arrays = Taste(as_block(factors), confidence, gram, _block(spread), roots)
 
     @cached_property
     def _rows(self) -> Sparse:
