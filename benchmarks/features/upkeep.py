@@ -1,0 +1,100 @@
+"""Saving, loading, changing, evaluating and tuning a model."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+import folkwalk as fw
+from benchmarks.common import THREADS
+from benchmarks.features.formats import coded
+from benchmarks.features.site import Site
+from benchmarks.features.table import Feature
+from folkwalk.evaluation.tuning import free_ranges
+
+SCORED_USERS, TRIALS, NEW_SAVES = 500, 2, 100
+
+
+def write_to_disk(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        os.fsync(file.fileno())
+
+
+def storing(site: Site, model: fw.Recommender, saved: Path) -> Iterator[Feature]:
+    content = saved.read_bytes()
+    yield Feature(
+        "save",
+        lambda _: model.save(site.folder / "copy.fwalk"),
+        "write and flush the bytes",
+        lambda _: write_to_disk(site.folder / "copy.bin", content),
+    )
+    yield Feature(
+        "load",
+        lambda n: fw.load(saved, threads=THREADS).recommend(site.user(n)),
+        "read and checksum the bytes; one list",
+        lambda n: (zlib.crc32(saved.read_bytes()), model.recommend(site.user(n))),
+    )
+
+
+def features(site: Site, model: fw.Recommender, saved: Path) -> Iterator[Feature]:
+    settings, changed = model.model, site.folder / "changed.fwalk"
+    chosen = ["--model", settings.name, "--max-users", SCORED_USERS]
+
+    def copy_rows(_: int) -> None:
+        for rows in site.tables.values():
+            rows.filter(pl.int_range(len(rows), eager=True) != len(rows) // 2).rechunk()
+
+    saves = site.tables["saves"].head(NEW_SAVES).with_columns(user_id=pl.lit("new"))
+    saves.write_csv(added := site.folder / "new.csv")
+    yield Feature(
+        "update",
+        lambda _: model.update(add=fw.Dataset(saves)),
+        "code the new rows, copy the old, and fit",
+        lambda n: (coded(saves), copy_rows(n)),
+        ["update", saved, "--add", added, "-o", changed],
+        beyond=("fit",),
+        after=("load", "save"),
+    )
+    yield Feature(
+        "forget",
+        lambda n: model.forget(users=[site.user(n)]),
+        "copy the rows, and fit",
+        copy_rows,
+        ["update", saved, "--forget-user", site.user(0), "-o", changed],
+        beyond=("fit",),
+        after=("load", "save"),
+    )
+
+    def by_hand(models: list) -> None:
+        """The least of an evaluation: hold a fifth out, fit, list, and count the hits."""
+        rows = site.tables["saves"].sample(fraction=1, shuffle=True, seed=0)
+        test, train = rows[: len(rows) // 5], rows[len(rows) // 5 :]
+        tags = site.tables["tags"].join(test, ["user_id", "item_id"], "anti")
+        data = fw.Dataset(**site.tables | {"saves": train.drop("timestamp"), "tags": tags})
+        for each in models:
+            fitted = fw.fit(data, each, threads=THREADS)
+            lists = fitted.recommend(site.users[:SCORED_USERS], on_unknown="popular")
+            lists.join(test, ["user_id", "item_id"]).group_by("user_id").len()
+
+    options = {"max_users": SCORED_USERS, "threads": THREADS}
+    yield Feature(
+        "evaluate",
+        lambda _: str(fw.evaluate(site.data, settings, ablate=False, **options)),
+        "split in polars, fit, list and count hits",
+        lambda _: by_hand([settings]),
+        ["evaluate", site.files, *chosen, "--no-ablation"],
+        after=("read all",),
+    )
+    if free_ranges(settings):
+        tried = []
+        yield Feature(
+            "tune",
+            lambda _: fw.tune(site.data, settings, trials=TRIALS, on_trial=tried.append, **options),
+            "the same, for each setting tried",
+            lambda _: by_hand([trial.model for trial in tried[-TRIALS:]]),
+            ["tune", site.files, *chosen, "--trials", TRIALS],
+            after=("read all",),
+        )
