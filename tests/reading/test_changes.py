@@ -68,3 +68,13 @@ def test_added_ratings_are_not_judged_on_a_guessed_scale_of_their_own(write):
     high = write("user,item,rating\ndi,a,8\n", "high.csv")
     edited = data.edited(add=read(low, min_weight=5.5)).edited(add=read(high))
     assert edited.saves["weight"].to_list() == [9, 0, 8]
+
+
+def test_an_item_keeps_its_title_when_its_only_save_is_replaced(write):
+    data = read(write("user,item,title\nada,x,Solaris\nada,y,Moon\n"))
+    add, remove = (
+        read(write("user,item\nbo,x\n", "a.csv")),
+        read(write("user,item\nada,x\n", "r.csv")),
+    )
+    assert data.edited(add, remove).items["title"].to_list() == ["Solaris", "Moon"]
+    assert data.edited(remove=remove).items["title"].to_list() == ["Moon"]

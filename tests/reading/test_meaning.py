@@ -205,3 +205,12 @@ def test_bad_paths_are_named(write, refusal, tmp_path):
     assert "Nothing to read" in refusal()
     assert "Dataset(" in refusal(saves=pl.DataFrame())
     assert "twice" in refusal(*[write("user,item\nu,x\n")] * 2)
+
+
+def test_a_bare_time_of_small_numbers_may_be_a_duration(write, refusal):
+    path = column_file(write, "Time", ["35", "12000"])
+    assert "may be a duration" in refusal(path)
+    assert "timestamp" not in read(path, columns={"time": None}).saves
+    assert read(path, columns={"time": "Time"}).saves["timestamp"].is_sorted()
+    assert "timestamp" in read(column_file(write, "timestamp", ["1", "2"])).saves
+    assert "timestamp" in read(column_file(write, "time", ["1700000000", "5"])).saves

@@ -101,7 +101,6 @@ MISTAKES = {
     "a bare frame to add": (lambda r: r.update(add=TABLES["saves"]), "Dataset"),
     "a frame to forget": (lambda r: r.forget(users=pd.DataFrame({"user_id": TWO})), "table|column"),
     "a bare frame to fit": (lambda r: fw.fit(TABLES["saves"]), "Dataset"),
-    "a name to fit": (lambda r: fw.fit(DATA, "popular"), "such as Blend"),
     "a name to fit": (lambda r: fw.fit(DATA, "popular"), "popular"),
     "no threads": (lambda r: fw.fit(DATA, threads=0), "threads is 0"),
     "only friends": (lambda r: fw.fit(fw.Dataset(friends=TABLES["friends"])), "no saves"),

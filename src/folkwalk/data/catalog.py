@@ -1,6 +1,7 @@
 """What the items table stated, kept apart from what is derived from events."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -50,11 +51,16 @@ class Catalog:
             },
         )
 
-    def frame(self) -> pl.DataFrame:
-        known = self.listed | (self.available != UNSTATED)
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        """The items of which anything is stated."""
+        known: NDArray[np.bool_] = self.listed | (self.available != UNSTATED)
         for each in self.texts.values():
             known |= np.diff(each.offsets) > 0
-        items = np.flatnonzero(known).astype(np.int32)
+        return known
+
+    def frame(self) -> pl.DataFrame:
+        items = np.flatnonzero(self.known).astype(np.int32)
         time = np.full(len(items), UNDATED) if self.time is None else self.time[items]
         nothing = pl.Series(dtype=pl.String).extend_constant(None, len(items))
         texts = {name: texts.take(items) for name, texts in self.texts.items()}
@@ -68,11 +74,34 @@ class Catalog:
             }
         )
 
-    def moved(self, new_code: Codes) -> pl.DataFrame:
-        """The frame under other item codes, without the items whose new code is -1."""
-        frame = self.frame()
-        codes = new_code[frame["item"].to_numpy()]
-        return frame.with_columns(item=codes).filter(codes >= 0)
+    def spread(self, codes: Codes, item_count: int) -> "Catalog":
+        """The same entries at these ascending codes, among more items."""
+        if item_count == len(codes):
+            return self
+
+        def wider(values: NDArray[Any], blank: int) -> NDArray[Any]:
+            column = np.full(item_count, blank, values.dtype)
+            column[codes] = values
+            return column
+
+        return Catalog(
+            wider(self.listed, False),
+            wider(self.available, UNSTATED),
+            None if self.time is None else wider(self.time, UNDATED),
+            {
+                name: Texts(texts.letters, np.append(0, wider(np.diff(texts.offsets), 0).cumsum()))
+                for name, texts in self.texts.items()
+            },
+        )
+
+    def overwritten(self, other: "Catalog", codes: Codes) -> "Catalog":
+        """With the fields that `other` states, for the items that have these codes here."""
+        if not other.known.any():
+            return self
+        news = other.frame().with_columns(item=codes[other.known])
+        both = news.join(self.frame(), on="item", how="full", coalesce=True, suffix="_old")
+        fields = (pl.coalesce(name, f"{name}_old") for name in news.columns if name != "item")
+        return Catalog.of(both.select("item", *fields), len(self.listed))
 
     def keep(self, kept: NDArray[np.bool_]) -> "Catalog":
         """The catalog of a dataset that has only the kept items."""

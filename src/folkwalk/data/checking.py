@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from folkwalk.data.frames import bad_value, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.notations import from_epoch, from_flag_words
-from folkwalk.data.rows import UNDATED, Times, if_dated
-from folkwalk.errors import FolkwalkError
+from folkwalk.data.rows import UNDATED, Times
 
 _FLOAT32 = np.finfo(np.float32)
 _TIME_RULE = "give a date, ISO text such as 2024-05-31T12:00:00Z, or a count since 1970"
@@ -130,15 +129,6 @@ class Checked:
         if bad.any():
             row = bad.arg_true()[0]
             raise bad_value(self.name, row, column.name, column.slice(row, 1).to_list()[0], rule)
-
-
-def as_time(value: object) -> int | None:
-    """One date, read by the rules of a table's timestamps. None if it is no date."""
-    try:
-        times = if_dated(Checked("items", {"item_id": [0], "timestamp": [value]}).times())
-    except FolkwalkError:
-        return None
-    return None if times is None else int(times[0])
 
 
 def _from_text(texts: pl.Series) -> pl.Series:

@@ -196,7 +196,7 @@ class Dataset:
             contents = editing.removed(contents, remove._implied.to_remove(remove._contents))
         if add is not None:
             contents = editing.added(contents, add._implied.to_add(add._contents, contents))
-        return self._of(contents, ())
+        return self._of(compacted(contents), ())
 
     def without(self, users: Any = (), items: Any = ()) -> "Dataset":
         """A dataset with no trace of these users and items. Unknown ids have none already."""

@@ -12,7 +12,7 @@ from folkwalk.data.encoding import encode, gather
 from folkwalk.data.ids import fits
 from folkwalk.data.rows import NOBODY, Codes, Friendships, Rows, Saves, Taggings, select, stack
 from folkwalk.data.sorting import distinct_friendships, distinct_saves, distinct_taggings, locate
-from folkwalk.data.tags import encode_tags
+from folkwalk.data.tags import TagVocabulary, encode_tags
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError
 
@@ -85,6 +85,11 @@ def all_but(codes: Codes, count: int) -> Mask:
 
 
 def removed(base: Contents, remove: Contents) -> Contents:
+    """Yet to be `compacted`, so that an item whose last row is put back keeps its title."""
+    if remove.catalog.listed.any():
+        gone = base.item_ids.find(remove.item_ids.series)[remove.catalog.listed]
+        everyone = np.ones(len(base.user_ids), np.bool_)
+        base = compacted(restricted(base, everyone, all_but(gone, len(base.item_ids))))
     # Unknown ids take a code past the end, which matches no row and is not NOBODY.
     user = _codes_in(base.user_ids, remove.user_ids.series)
     item = _codes_in(base.item_ids, remove.item_ids.series)
@@ -96,15 +101,13 @@ def removed(base: Contents, remove: Contents) -> Contents:
 
     saves, spelled, friendships = base.rows.saves, base.spelled, base.rows.friendships
     untouched = (locate(spelled[:2], pairs) < 0) & (locate(_triples(base), triples[:3]) < 0)
-    base = _with_tables(
+    return _with_tables(
         base,
         select(saves, locate(saves[:2], pairs) < 0),
         select(spelled, untouched),
         select(friendships, locate(friendships, links) < 0),
         base.catalog,
     )
-    items = all_but(item[:-1][remove.catalog.listed], len(base.item_ids))
-    return compacted(restricted(base, np.ones(len(base.user_ids), np.bool_), items))
 
 
 def _codes_in(vocabulary: Vocabulary, ids: pl.Series) -> Codes:
@@ -117,21 +120,17 @@ def _mapping(codes: Codes) -> Codes:
 
 
 def added(base: Contents, add: Contents) -> Contents:
+    """Yet to be `compacted`."""
     user_ids, users = _merge(base.user_ids, add.user_ids)
     item_ids, items = _merge(base.item_ids, add.item_ids)
-    spellings = [part.tag_names.spellings.series for part in (base, add)]
-    tag_names, codes = encode_tags(pl.concat(spellings), base.tag_names.stem)
-    tags = [_mapping(part) for part in np.split(codes, [len(spellings[0])])]
+    tag_names, tags = _merge_tags(base.tag_names, add.tag_names)
 
-    saves, spelled, follows, catalogs = [], [], [], []
+    saves, spelled, follows = [], [], []
     for part, user, item, tag in zip((base, add), users, items, tags, strict=True):
         saves.append(recode(part.rows.saves, user=user, item=item))
         spelled.append(recode(part.spelled, user=user, item=item, tag=tag))
         follows.append(recode(part.follows, user=user, friend=user))
-        catalogs.append(part.catalog.moved(item))
-    stated = catalogs[1].join(catalogs[0], on="item", how="full", coalesce=True, suffix="_old")
-    fields = [name for name in catalogs[0].columns if name != "item"]
-    stated = stated.select("item", *(pl.coalesce(name, f"{name}_old") for name in fields))
+    catalog = base.catalog.spread(items[0][:-1], len(item_ids))
     whole = assemble(
         user_ids,
         item_ids,
@@ -139,10 +138,20 @@ def added(base: Contents, add: Contents) -> Contents:
         distinct_saves(*stack(saves[0], saves[1])),
         distinct_taggings(*stack(spelled[0], spelled[1])),
         distinct_friendships(*stack(follows[0], follows[1]), directed=base.directed),
-        Catalog.of(stated, len(item_ids)),
+        catalog.overwritten(add.catalog, items[1][:-1]),
         directed=base.directed,
     )
-    return compacted(replace(whole, thresholds=tuple(sorted({*base.thresholds, *add.thresholds}))))
+    return replace(whole, thresholds=tuple(sorted({*base.thresholds, *add.thresholds})))
+
+
+def _merge_tags(base: TagVocabulary, add: TagVocabulary) -> tuple[TagVocabulary, list[Codes]]:
+    known = len(base.spellings)
+    merged, codes = base, np.arange(known, dtype=np.int32)
+    if len(add):
+        merged, codes = encode_tags(
+            pl.concat([base.spellings.series, add.spellings.series]), base.stem
+        )
+    return merged, [_mapping(codes[:known]), _mapping(codes[known:])]
 
 
 def _merge(base: Vocabulary, add: Vocabulary) -> tuple[Vocabulary, list[Codes]]:

@@ -1,4 +1,7 @@
-"""How flags and counts since 1970 are written, in a frame and in a file alike."""
+"""How flags and times are written, in a frame, a file and an argument alike."""
+
+import re
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
@@ -7,6 +10,7 @@ _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromk
 )
 # A count since 1970 below each bound is in seconds, milliseconds, microseconds; above, nanoseconds.
 _SECONDS, _MILLISECONDS, _MICROSECONDS = 10**11, 10**14, 10**17
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def from_flag_words(words: pl.Series) -> pl.Series:
@@ -34,3 +38,17 @@ def from_epoch(counts: pl.Series) -> pl.Series:
     if not whole:
         times = pl.when(count.abs() < 2.0**63).then(times.round()).cast(pl.Int64, strict=False)
     return counts.to_frame().lazy().select(times).collect(engine="streaming").to_series()
+
+
+def as_time(value: object) -> int | None:
+    """Microseconds from one date, ISO text, year or count since 1970. None if it is no such."""
+    text = re.sub(r"^(\d{4})$", r"\1-01-01", str(value).strip())
+    try:
+        if text[4:5] != "-":
+            count = int(text) if text.lstrip("-").isdecimal() else float(text)
+            time: int | None = from_epoch(pl.Series([count])).item()
+            return time
+        moment = datetime.fromisoformat(text)
+        return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    except (OverflowError, TypeError, ValueError):
+        return None

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from folkwalk.data.checking import as_time
 from folkwalk.data.dataset import Dataset, require_dataset
+from folkwalk.data.notations import as_time
 from folkwalk.data.pruning import held_pairs
 from folkwalk.data.rows import NOBODY, UNDATED, Codes, Saves, Taggings, Times, select
 from folkwalk.data.sorting import locate

@@ -165,7 +165,7 @@ class Sparse:
         return self.with_values(np.ones_like(self.values))
 
     def scale_rows(self, factors: Array) -> "Sparse":
-        return self.with_values(self.values * np.repeat(factors, self.lengths()))
+        return self.with_values(self.values * factors.astype(np.float32).repeat(self.lengths()))
 
     def scale_columns(self, factors: Array) -> "Sparse":
         """Entries that come to 0 are dropped."""

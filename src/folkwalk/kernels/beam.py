@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from folkwalk.kernels.compiling import Array, helper, kernel
+from folkwalk.kernels.compiling import Array, Index, helper, kernel
 from folkwalk.kernels.lanes import intrinsic, prefetch_address, prefetch_entry
 from folkwalk.kernels.ranking import Admission, finish, offer
 from folkwalk.kernels.sparse import nth_largest
@@ -92,14 +92,14 @@ def heaviest(nodes: Array, values: Array, count: int, beam: int, scratch: Scratc
     histogram, borderline = scratch.histogram, scratch.spare
     for place in range(np.uint64(count)):
         histogram[_bucket(values[place])] += 1
-    cut_bucket, room = BUCKETS - 1, beam
+    cut_bucket, room = BUCKETS - 1, np.int64(beam)
     while histogram[cut_bucket] < room:
         room -= histogram[cut_bucket]
         cut_bucket -= 1
     for bucket in range(BUCKETS):
         histogram[bucket] = 0
 
-    contenders, close = 0, 0
+    contenders, close = np.int64(0), np.int64(0)
     for place in range(np.uint64(count)):
         value = values[place]
         nodes[np.uint64(contenders)], values[np.uint64(contenders)] = nodes[place], value
@@ -137,7 +137,7 @@ def _scaled_copy(term: Any, code: Code, scratch: Scratch, nodes: Array, values: 
 
 
 @helper
-def drain(totals: Array, touched: int, size: int, nodes: Array, values: Array) -> int:
+def drain(totals: Array, touched: Index, size: int, nodes: Array, values: Array) -> int:
     """Empty `totals` into a list. Unless `touched` is `size`, `nodes` says where to look."""
     count = 0
     for place in range(np.uint64(touched)):
@@ -158,7 +158,7 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
         return _scaled_copy(terms[operation.first], code, scratch, nodes, values)
 
     totals, frontier, masses = scratch.totals, scratch.work_nodes, scratch.work_values
-    touched = 0
+    touched = np.int64(0)  # a plain 0 would have `drain` compiled a second time, for that constant
     for term in terms[operation.first : operation.stop]:
         indptr, indices, weights = term.indptr, term.indices, term.values
         count = _scaled_copy(term, code, scratch, frontier, masses)

@@ -26,9 +26,11 @@ def take_rows(
     columns = np.empty(starts[-1], np.int32)
     weights = np.empty(starts[-1], np.float32)
     for place in range(len(rows)):
-        shift = indptr[max(rows[place], 0)] - starts[place]
-        for edge in range(starts[place], starts[place + 1]):
-            columns[edge], weights[edge] = indices[edge + shift], values[edge + shift]
+        # Unsigned places need no check for counting from the end, so the copy is vectorised.
+        source, target = np.uint64(indptr[max(rows[place], 0)]), np.uint64(starts[place])
+        for edge in range(np.uint64(starts[place + 1] - starts[place])):
+            columns[target + edge] = indices[source + edge]
+            weights[target + edge] = values[source + edge]
     return starts, columns, weights
 
 
@@ -57,7 +59,7 @@ def find_each(indptr: Array, indices: Array, rows: Array, columns: Array) -> Arr
 
 
 @helper
-def nth_largest(values: Array, count: int, rank: int) -> np.float32:
+def nth_largest(values: Array, count: Index, rank: Index) -> np.float32:
     """The value that ranks `rank` (from 1) in `values[:count]`, which it reorders."""
     low, high, wanted = 0, count - 1, rank - 1
     while low < high:

@@ -1,15 +1,14 @@
 """The options that every list of items takes, and the sieve that they add up to."""
 
-import re
 from datetime import date, datetime
 from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
 
-from folkwalk.data.checking import as_time
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.frames import to_columns
+from folkwalk.data.notations import as_time
 from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
@@ -65,7 +64,9 @@ class Filter:
         if (since := options.get("since")) is not None:
             if data.rows.item_time is None:
                 raise FolkwalkError("since needs dates, and this data has no timestamp column.")
-            self._allowed = self._allowed & (data.rows.item_time >= _microseconds(since))
+            if (earliest := as_time(since)) is None:
+                raise FolkwalkError(f"since is {shown(since)}; give a date such as 2024-01-31.")
+            self._allowed = self._allowed & (data.rows.item_time >= earliest)
 
     def sieve(self, span: slice, seen: Sparse) -> Sieve:
         """For the queries at these places in the batch."""
@@ -107,12 +108,3 @@ class Filter:
 def _id_columns(table: Any) -> dict[str, pl.Series]:
     columns = to_columns("saves", table)
     return {name: columns[name] for name in ("user_id", "item_id") if name in columns}
-
-
-def _microseconds(since: object) -> int:
-    """Read a date by the same rules as a table's timestamps."""
-    if re.fullmatch(r"\d{4}", str(since)):  # a year, rather than a moment early in 1970
-        since = f"{since}-01-01"
-    if (time := as_time(since)) is None:
-        raise FolkwalkError(f"since is {shown(since)}; give a date such as 2024-01-31.")
-    return time

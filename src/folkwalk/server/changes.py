@@ -77,11 +77,9 @@ class Changes:
         data = self._base
         if self.forgotten_users or self.removed_items:
             data = data.without(list(self.forgotten_users), list(self.removed_items))
-        # An item that is not listed loses its title with its last row, even if another follows.
-        thinned = {row["item_id"] for row in (*remove["saves"], *remove["tags"])}
-        titled = _details(data, [item for item in thinned if self.adds_item(item)])
+        # An unlisted item would lose its title with a forgotten user, though others took it up.
         shared = [item for item in self._taken_up - self.removed_items if self.adds_item(item)]
-        titled |= _details(self._base, shared)
+        titled = _details(self._base, shared)
         add["items"] = [titled.get(i, {}) | self.items.get(i, {}) for i in titled | self.items]
         added = _dataset(add)
         if added is not None and (unlisted := [str(i) for i in titled if i not in self.items]):

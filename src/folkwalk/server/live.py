@@ -162,21 +162,22 @@ class Live:
                 waiting.outcome.set_result(outcome)
 
     async def _keep_rebuilding(self, state: State) -> None:
-        pause = self._rebuild_after
+        pause, ended = 0.0, time.monotonic()
         while await self._to_rebuild.wait():
-            last_round = await self._rest(pause)
+            rested = time.monotonic() - ended
+            last_round = await self._rest(max(self._rebuild_after, pause - rested))
             started = time.monotonic()
             try:
                 await self._rebuild(state)
             except Exception as error:  # whatever it is, the rebuilds must not end with it
                 log.error("A rebuild failed, and its events stay in the log. %s", error)
                 self.metrics.failed_rebuilds.inc()
-                pause = max(self._rebuild_after, min(2 * pause + 1, _LONGEST_RETRY_SECONDS))
+                pause = min(2 * pause + 1, _LONGEST_RETRY_SECONDS)
             else:
                 # Resting at least as long as it worked, the rebuilder takes half a core at most.
-                took = time.monotonic() - started
-                self.metrics.rebuilds.observe(took)
-                pause = max(self._rebuild_after, took)
+                pause = time.monotonic() - started
+                self.metrics.rebuilds.observe(pause)
+            ended = time.monotonic()
             if last_round or (self._stopping.is_set() and not self._pending):
                 return
 

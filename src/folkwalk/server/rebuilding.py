@@ -93,6 +93,8 @@ def _rebuild(snapshot: Path, events: list[bytes], target: Path) -> None:
     from folkwalk.server.changes import Changes
     from folkwalk.server.snapshots import write
 
+    if not gc.get_freeze_count():
+        gc.freeze()  # or each collection would search all that the libraries made
     saved = saving.read(snapshot)
     changes = Changes(saved.data)
     for event in events:

@@ -27,14 +27,14 @@ class Names:
         self._uses = uses
 
     def best(self, text: str, admitted: Array, k: int) -> tuple[Array, Array]:
-        """The places of the best matches, and how good each is: whole, start, word, or part."""
-        text = _plain(pl.Series([text])).item().strip()
+        """Where plain text matches best, and how well: whole, start, word, or part."""
         matches = np.flatnonzero(self._names.str.contains(text, literal=True).to_numpy() & admitted)
-        names = self._names.gather(matches)
         grades = np.zeros(len(matches), np.int8)
-        forms = [f" {text}", _JOINT + text, _JOINT + text + _JOINT] if text else []
-        for grade, form in enumerate(forms, 1):
-            grades[names.str.contains(form, literal=True).to_numpy()] = grade
+        if text and len(matches):
+            forms = f" {text}", _JOINT + text, _JOINT + text + _JOINT
+            names = self._names[matches]
+            for grade, form in enumerate(forms, 1):
+                grades[names.str.contains(form, literal=True).to_numpy()] = grade
         order = np.lexsort((-self._uses[matches], -grades))[:k]
         return matches[order], grades[order]
 
@@ -47,16 +47,19 @@ class Index:
 
     async def search(self, asked: requests.Search) -> responses.Found:
         view, changes = self._view, self._view.changes
+        text = _plain(pl.Series([asked.q])).item().strip()
         masks = view.kept.users, view.visible.items, view.kept.tags
         # Scanning a million names takes a while, and polars does it without the GIL.
-        users, items, tags = await asyncio.to_thread(self._in_snapshot, asked, masks)
+        users, items, tags = await asyncio.to_thread(self._in_snapshot, text, masks, asked.k)
 
         def merged(
             old: list[Id], grades: Array, new: Sequence[Id], titles: pl.Series | None = None
         ) -> list[Id]:
+            if not new:
+                return old
             ids = pl.Series(list(map(str, new)), dtype=pl.String)
             names = Names(ids, titles, np.zeros(len(new)))
-            places, new_grades = names.best(asked.q, np.ones(len(new), np.bool_), asked.k)
+            places, new_grades = names.best(text, np.ones(len(new), np.bool_), asked.k)
             both = [*old, *(new[place] for place in places)]
             order = np.argsort(-np.concatenate([grades, new_grades]), kind="stable")
             return list(dict.fromkeys(both[place] for place in order))[: asked.k]
@@ -85,11 +88,9 @@ class Index:
             "tags": [{"tag": str(tag)} for tag in tag_names],
         }
 
-    def _in_snapshot(
-        self, asked: requests.Search, masks: Sequence[Array]
-    ) -> list[tuple[Array, Array]]:
+    def _in_snapshot(self, text: str, masks: Sequence[Array], k: int) -> list[tuple[Array, Array]]:
         kinds = zip(self._kinds, masks, strict=True)
-        return [names.best(asked.q, admitted, asked.k) for names, admitted in kinds]
+        return [names.best(text, admitted, k) for names, admitted in kinds]
 
     @cached_property
     def _kinds(self) -> tuple[Names, Names, Names]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse as scipy_sparse
 
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.blocks import AHEAD, multiply, push
@@ -139,34 +138,33 @@ class ExactExecutor:
         if tolerance:
             # Only the limit matters, so the state is updated in place (Gauss-Seidel), and each
             # node's loop to itself is solved outright. That saves a third of the rounds.
-            loops = matrix.diagonal(self._starts[state])
-            own = scipy_sparse.diags_array(loops, offsets=self._starts[state], shape=matrix.shape)
-            matrix = scipy_sparse.diags_array(1 / (1 - loops)) @ (matrix - own)
+            own = matrix.indices == matrix.row_of_each_edge() + self._starts[state]
+            loops = matrix.where(own).row_sums()
+            matrix = matrix.where(~own).scale_rows((1 / (1 - loops)).astype(np.float32))
         return _Loop(body, self._product(state, matrix), steps, tolerance)
 
-    def _matrix(self, terms: Sequence[Term]) -> scipy_sparse.csr_array:
+    def _matrix(self, terms: Sequence[Term]) -> Sparse:
         """For each node of the terms' sum, the weight of each of the arena's rows."""
         parts = []
         for source, weight, scale, relation, *_ in terms:
-            if relation is None:
-                part = scipy_sparse.eye_array(self.program.sizes[source], format="csr")
-            else:
-                part = relation.T.matrix.to_scipy()
-            values = weight * part.data * (1 if scale is None else scale[part.indices])
-            entries = (
-                values.astype(np.float32),
-                part.indices + np.int64(self._starts[source]),
-                part.indptr,
-            )
-            parts.append(scipy_sparse.csr_array(entries, shape=(part.shape[0], self._height)))
-        return sum(parts[1:], parts[0])
+            size = self.program.sizes[source]
+            part = Sparse.one_each(np.arange(size), size) if relation is None else relation.T.matrix
+            factors = np.float32(weight) * (1 if scale is None else scale[part.indices])
+            sources = part.indices + np.int32(self._starts[source])
+            parts.append(Sparse(part.indptr, sources, factors * part.values, self._height))
+        if len(parts) == 1:
+            return parts[0].without_zeros()
+        in_turn = np.arange(len(parts) * parts[0].height).reshape(len(parts), -1).T.ravel()
+        joined = Sparse.stack(parts).take(in_turn)
+        starts = joined.indptr[:: len(parts)]
+        return Sparse(starts, joined.indices, joined.values, self._height).without_zeros()
 
-    def _product(self, target: int, matrix: scipy_sparse.csr_array) -> _Product:
+    def _product(self, target: int, matrix: Sparse) -> _Product:
         # Rows of equal length in a run make the inner loop's end predictable.
-        order = np.argsort(np.diff(matrix.indptr), kind="stable")
-        targets = (order + self._starts[target]).astype(np.int32)
-        rows = Sparse.from_scipy(matrix[order])
-        return _Product(rows.indptr, np.pad(rows.indices, (0, AHEAD)), rows.values, targets)
+        order = np.argsort(matrix.lengths(), kind="stable")
+        rows, targets = matrix.take(order), (order + self._starts[target]).astype(np.int32)
+        sources = np.concatenate([rows.indices, np.zeros(AHEAD, np.int32)])
+        return _Product(rows.indptr, sources, rows.values, targets)
 
     def _rows(self, register: int) -> slice:
         return slice(self._starts[register], self._starts[register] + self.program.sizes[register])

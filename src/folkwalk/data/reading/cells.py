@@ -84,7 +84,8 @@ def numbers(table: Table, column: str) -> pl.Series:
 
 def _written_numbers(table: Table, column: str, cells: pl.Series) -> pl.Series:
     """Numbers as people write them: 12,5 or 1,234.5 or 1 234,5."""
-    cells = cells.str.normalize("NFKC").str.replace_all(r"(\d)[ '’](\d{3})", "${1}${2}")
+    if cells.str.contains("[^0-9.,]").any():
+        cells = cells.str.normalize("NFKC").str.replace_all(r"(\d)[ '’](\d{3})", "${1}${2}")
     patterns = {
         ".": r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$",
         ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
@@ -100,8 +101,8 @@ def _written_numbers(table: Table, column: str, cells: pl.Series) -> pl.Series:
         mark = "," if by_comma > by_point else "."
     if mark == "," and cells.str.contains("[.,]").any():
         table.remarks.append("decimal commas")
-    plain = cells.str.replace_all("." if mark == "," else ",", "", literal=True)
-    values = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    plain = cells.str.replace_many({".": "", ",": "."} if mark == "," else {",": ""})
+    values = plain.cast(pl.Float64, strict=False)
     return values.set(~fits[mark].fill_null(False), None)
 
 

@@ -1,10 +1,13 @@
 """From cells to times in UTC, however a column spells them."""
 
+import re
+from collections import Counter
 from datetime import datetime
 
 import polars as pl
 
 from folkwalk.data.notations import from_epoch
+from folkwalk.data.reading.columns import simplify, stated_columns
 from folkwalk.data.reading.options import column_option, option
 from folkwalk.data.reading.table import Table, trimmed
 from folkwalk.errors import FolkwalkError
@@ -28,6 +31,7 @@ _YEAR_LAST = r"^(?<first>\d{1,2})(?<mark>[/.-])(?<second>\d{1,2})[/.-]\d{2}"
 _NO_DATE = ["NA", "NaT", "NULL", "null", r"\N"]
 
 _DAY = 86_400_000_000
+_LONGEST_DURATION = 10**8  # as seconds since 1970, early in 1973
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 _YEAR_1, _YEAR_10000 = -719_162 * _DAY, 2_932_897 * _DAY
 
@@ -80,12 +84,26 @@ def _from_counts(counts: pl.Series, table: Table) -> pl.Series:
             return _parse(counts.cast(pl.Int64).cast(pl.String), shape)
     if low >= 1800 and high <= 2100:
         return _parse(counts.cast(pl.Int64).cast(pl.String) + "0101", "%Y%m%d")
+    if not (low >= 25_000 and high < 60_000):  # days of our own times, as a spreadsheet counts them
+        _refuse_durations(table, high)
     if low >= 10_000 and high < 80_000:
         table.remarks.append("times are spreadsheet day numbers")
         counts = ((counts.cast(pl.Float64) - _SPREADSHEET_DAYS_TO_1970) * 86_400).round()
     micros = pl.first()
     in_range = pl.when(micros.is_between(_YEAR_1, _YEAR_10000, closed="left")).then(micros)
     return from_epoch(counts).to_frame().select(in_range.cast(TIME)).to_series()
+
+
+def _refuse_durations(table: Table, highest: float) -> None:
+    """Small numbers under a bare "time" are as often seconds spent as an order of events."""
+    guessed = "time" not in stated_columns(table.request.options)
+    name = table.names[table.positions["time"]]
+    if guessed and simplify(name) == "time" and highest < _LONGEST_DURATION:
+        cure = (
+            f"that may be a duration. Ignore the column with {column_option('time', None)}, "
+            f"or read it as a date with {column_option('time', name)}."
+        )
+        table.refuse("time", table.cells["time"].is_not_null(), cure)
 
 
 def _usual_shapes(cells: pl.Series, table: Table) -> list[str]:
@@ -124,11 +142,19 @@ def _from_text(cells: pl.Series, shapes: list[str]) -> pl.Series:
 
 
 def _find_format(cell: pl.Series, shapes: list[str]) -> str | None:
+    """A try takes polars half a millisecond, so only those that have the cell's signs are made."""
+    signs = Counter(cell[0].upper())
     for shape in shapes:
-        for clock in _CLOCKS if ":" in cell[0] and "%M" not in shape else [""]:
-            if _parse(cell, shape + clock).count():
-                return shape + clock
+        if _signs(shape) <= signs:
+            for clock in _CLOCKS if ":" in signs and "%M" not in shape else [""]:
+                if _signs(clock) <= signs and _parse(cell, shape + clock).count():
+                    return shape + clock
     return None
+
+
+def _signs(format: str) -> Counter[str]:
+    """The characters that every date in this format has."""
+    return Counter(re.sub(r"%\W*\d*\w|\s", "", format.replace("%p", "M")).upper())
 
 
 def _parse(cells: pl.Series, format: str) -> pl.Series:

@@ -13,6 +13,7 @@ import polars as pl
 from folkwalk.data.reading import limits
 from folkwalk.data.reading.bookmarks import is_pinboard, owner_column, pinboard_table
 from folkwalk.data.reading.columns import ROLES
+from folkwalk.data.reading.flat_lines import parse_flat_lines
 from folkwalk.data.reading.sources import decode
 from folkwalk.data.reading.table import Request, Table, trimmed
 from folkwalk.errors import FolkwalkError
@@ -31,10 +32,9 @@ def read_json(content: bytes, request: Request) -> list[Table]:
     text = decode(content, request.label, request.options.encoding)
     if not text or text.isspace():
         raise FolkwalkError(f"{request.label} is empty. Export it again.")
-    limits.check(request.label, _depth(text), limits.JSON_DEPTH, "levels of nesting", "Flatten it.")
     if re.match(r"\s*\{[^\n\r]*\}[ \t]*[\n\r]\s*\S", text):
         return [_read_lines(text, request)]
-
+    _check_depth(text, request.label)
     document = _parse(text, request.label, first_line=1)
     lists = {"": document}
     if isinstance(document, dict):
@@ -63,14 +63,17 @@ def _holds_objects(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _depth(text: str) -> int:
-    """How deep the brackets go outside strings, found without parsing."""
-    unescaped = text.encode(errors="replace").replace(b"\\\\", b"").replace(b'\\"', b"")
+def _check_depth(text: str, label: str) -> None:
+    """Count how deep the brackets go outside strings, without parsing."""
+    unescaped = text.encode(errors="replace")
+    if b"\\" in unescaped:
+        unescaped = unescaped.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
     quotes = marks == ord('"')
     brackets = marks[~(np.logical_xor.accumulate(quotes) | quotes)]
     opens = (brackets == ord("[")) | (brackets == ord("{"))
-    return int(np.cumsum(2 * opens.view(np.int8) - 1, dtype=np.int32).max(initial=0))
+    depth = int(np.cumsum(2 * opens.view(np.int8) - 1, dtype=np.int32).max(initial=0))
+    limits.check(label, depth, limits.JSON_DEPTH, "levels of nesting", "Flatten it.")
 
 
 def _parse(text: str, label: str, first_line: int) -> Any:
@@ -84,7 +87,19 @@ def _parse(text: str, label: str, first_line: int) -> Any:
 
 
 def _read_lines(text: str, request: Request) -> Table:
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if (flat := parse_flat_lines(text)) is not None:
+        nothing = pl.Series(dtype=pl.String).extend_constant(None, len(flat))
+        return _matched(
+            flat.columns,
+            lambda name: flat.get_column(name, default=nothing),
+            request,
+            "JSON Lines",
+            lambda row: f"line {row + 1}",
+        )
+    _check_depth(text, request.label)
+    lines = text.split("\n")
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     records = [_parse(lines[number - 1], request.label, number) for number in numbers]
     return _table(records, request, "JSON Lines", lambda row: f"line {numbers[row]}")
@@ -105,6 +120,16 @@ def _table(records: Any, request: Request, format: str, locate: Callable[[int], 
     def column(name: str) -> pl.Series:
         return _series([record.get(name) for record in records], name, request.label, locate)
 
+    return _matched(names, column, request, format, locate)
+
+
+def _matched(
+    names: list[str],
+    column: Callable[[str], pl.Series],
+    request: Request,
+    format: str,
+    locate: Callable[[int], str],
+) -> Table:
     if is_pinboard(names, request):
         return pinboard_table(column, owner_column(names, request), request, locate)
     positions = request.match(names)

@@ -84,9 +84,16 @@ class Plsa(FactorModel):
 
     def _folded_in(self, counts: Sparse, items: Array) -> Array:
         """P(z|u) for new rows: the same EM, with the topics held still."""
-        mixtures = padded(np.full((counts.height, self.topics), 1 / self.topics))
-        for _ in range(self.iterations):
-            mixtures = _chances(mixtures * (_surprise(counts, mixtures, items) @ items), axis=1)
+        mixtures = np.zeros((counts.height, items.shape[1]), np.float32)
+        for query in np.flatnonzero(counts.lengths()).tolist():
+            held, weights = counts.row(query)
+            topics = items[held].astype(np.float64)
+            known = topics.any(axis=1)
+            topics, shares = topics[known], weights[known] / weights[known].sum(dtype=np.float64)
+            mixture = (np.arange(items.shape[1]) < self.topics) / self.topics
+            for _ in range(self.iterations):
+                mixture *= (shares / topics.dot(mixture)).dot(topics)
+            mixtures[query] = np.maximum(mixture, _LEAST * known.any())
         return mixtures
 
 

@@ -24,9 +24,7 @@ from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer
 from folkwalk.runtime.progress import track
 
-# Steps of conjugate gradients. A sweep starts near its answer, and a visitor from nothing.
-_SWEEP_STEPS = 3
-_VISITOR_STEPS = 24
+_SWEEP_STEPS = 3  # of conjugate gradients: a sweep starts near its answer
 # A row is solved once its squared residual is this share of its squared target.
 _SOLVED = 1e-12
 
@@ -75,9 +73,8 @@ class TagiCoFi(FactorModel):
             if queries.news is None:
                 own = rows_of(users, queries.users)
             else:
-                start = np.zeros((len(queries), width), np.float32)
                 pull = likeness.pull(likeness.profiles(queries.tags), by_tag)
-                own = self._solve(history(graph, queries), start, items, gram, pull, _VISITOR_STEPS)
+                own = self._folded_in(history(graph, queries), items, gram, pull)
             return np.column_stack([own[:, : self.factors], np.sqrt(_inner(own, own))])
 
         lifted = np.column_stack([items[:, : self.factors], lift])
@@ -98,6 +95,20 @@ class TagiCoFi(FactorModel):
             items = self._solve(holders, items, users, product(users.T, users))
         return items, users
 
+    def _folded_in(
+        self, held: Sparse, items: Array, gram: Array, pull: tuple[Array, Array]
+    ) -> Array:
+        """The factors of new rows, each solved outright, with the items held still."""
+        rows = np.zeros((held.height, len(gram)), np.float32)
+        for query, (strength, toward) in enumerate(zip(*pull, strict=True)):
+            own, weights = held.row(query)
+            factors = items[own].astype(np.float64)
+            system = (1 - self.unobserved_weight) * (factors.T * weights) @ factors
+            system += self.unobserved_weight * gram
+            system += (self.regularization + self.tag_penalty * strength) * np.eye(len(gram))
+            rows[query] = np.linalg.solve(system, weights @ factors + self.tag_penalty * toward)
+        return rows
+
     def _solve(
         self,
         held: Sparse,
@@ -105,7 +116,6 @@ class TagiCoFi(FactorModel):
         others: Array,
         gram: Array,
         pull: tuple[Array, Array] | None = None,
-        steps: int = _SWEEP_STEPS,
     ) -> Array:
         """Move each row toward its own least-squares solution, by conjugate gradients."""
         target = held.to_scipy() @ others
@@ -127,7 +137,7 @@ class TagiCoFi(FactorModel):
         rows, residual = start.copy(), target - system(start)
         direction, error = residual.copy(), _inner(residual, residual)
         solved = _SOLVED * _inner(target, target) + 1e-30
-        for _ in range(steps):
+        for _ in range(_SWEEP_STEPS):
             bent, moving = system(direction), error > solved
             step = _ratio(error, _inner(direction, bent), moving)
             rows += step * direction

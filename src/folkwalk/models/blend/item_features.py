@@ -125,5 +125,6 @@ class Timeline:
         width = np.int64(len(marks) + 1)
         keys = np.sort(self._signals.targets.matrix.indices[late] * width + passed)
         first = items * width + np.searchsorted(marks, moments, "right")
-        counts = np.searchsorted(keys, (items + 1) * width) - np.searchsorted(keys, first)
+        ends = np.bincount(keys // width, minlength=self._signals.graph.items).cumsum()
+        counts = ends[items] - np.searchsorted(keys, first)
         return np.where(event < total, counts, 0)

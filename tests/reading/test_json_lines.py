@@ -1,0 +1,51 @@
+"""JSON Lines read the quick way give what the same rows give as a JSON array."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from folkwalk import FolkwalkError, read
+from folkwalk.data.reading.flat_lines import parse_flat_lines
+
+NUMBERS = ["7", "7.0", "-3", "3.10", "0.25", "1e2", "9223372036854775809", "12345678901234567.0"]
+TEXTS = st.text('ab ,":[{\\é\n😀', max_size=4).map(json.dumps) | st.just('"\\u00e9"')
+PLAIN = st.sampled_from(NUMBERS) | TEXTS
+LISTS = st.lists(TEXTS, max_size=2).map(lambda texts: f"[{', '.join(texts)}]")
+FIELDS = {
+    "tags": LISTS | st.just("null") | TEXTS,
+    "plays": st.sampled_from(["1", "2.5", "true", "null"]),
+    "private": st.sampled_from(["true", "false"]),
+    "more": PLAIN | st.just('{"a": [1]}'),
+}
+ROWS = st.fixed_dictionaries({"user": PLAIN, "item": PLAIN}, optional=FIELDS).map(
+    lambda row: "{" + ", ".join(f'"{key}": {value}' for key, value in row.items()) + "}"
+)
+
+
+def outcome(path):
+    try:
+        data = read(path)
+    except FolkwalkError as error:
+        return str(error).replace(path.name, "").replace("entry", "line")
+    return data.saves.rows(), data.tags.rows()
+
+
+@settings(max_examples=150)
+@given(st.lists(ROWS, min_size=2, max_size=3))
+def test_lines_mean_what_an_array_does(write, rows):
+    lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "a.json")
+    assert outcome(lines) == outcome(array)
+
+
+def test_usual_lines_take_the_quick_way():
+    text = '{"user": 7, "tags": ["a", "b"], "ok": true}\n{"user": "x ", "tags": null, "ok": false}'
+    assert parse_flat_lines(text).rows() == [("7", ["a", "b"], "1"), ("x", None, "0")]
+
+
+@pytest.mark.parametrize("last", ['"private": true', '"plays": 0'])
+def test_a_key_that_first_appears_late_counts(write, last):
+    rows = [f'{{"user": "ada", "item": {n}}}' for n in range(10_000)]
+    data = read(write("\n".join([*rows, f'{{"user": "bo", "item": 1, {last}}}']), "a.jsonl"))
+    assert data.saves["weight"].sum() == 10_000
