@@ -1,16 +1,16 @@
 """Spark, on two executors of one core, beside the local call and an empty job of the same shape."""
 
 from collections.abc import Callable
+from functools import cache
 
 import polars as pl
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 import folkwalk as fw
 import folkwalk.spark as fs
 from benchmarks.common import THREADS, seconds
 from benchmarks.features.questions import BATCH
 from benchmarks.features.site import Site
-from benchmarks.features.table import in_turns
 
 
 def _empty_job(spark: SparkSession, site: Site, rows: pl.DataFrame) -> None:
@@ -20,12 +20,23 @@ def _empty_job(spark: SparkSession, site: Site, rows: pl.DataFrame) -> None:
     lists.write.parquet(str(site.folder / "floor"), mode="overwrite")
 
 
+def _tables(spark: SparkSession, site: Site) -> dict[str, DataFrame]:
+    return {name: spark.read.parquet(str(site.files / f"{name}.parquet")) for name in site.tables}
+
+
+@cache
+def _collecting_seconds(spark: SparkSession, site: Site) -> float:
+    tables = _tables(spark, site).values()
+    return min(seconds(lambda: [each.distinct().toArrow() for each in tables]) for _ in range(2))
+
+
 def warm_up(spark: SparkSession, site: Site) -> None:
     """Starting Java's compiler and Python's workers is Spark's cost, and is paid once."""
-    tables = {"saves": spark.createDataFrame(site.tables["saves"].head(5000).to_arrow())}
-    model = fs.fit(**tables)
     for _ in range(2):
-        fs.recommend(model, model.users, why=True).collect()
+        model = fs.fit(**_tables(spark, site))
+        users = spark.createDataFrame(model.users.to_frame().to_arrow())
+        lists = fs.recommend(model, users, why=True, deny=_tables(spark, site)["saves"])
+        lists.write.parquet(str(site.folder / "lists"), mode="overwrite")
         _empty_job(spark, site, model.recommend(model.users))
 
 
@@ -36,15 +47,10 @@ def measure(
     in_python: dict[str, float],
     add: Callable[[str, str, float, float], None],
 ) -> None:
-    tables = {name: spark.read.parquet(str(site.files / f"{name}.parquet")) for name in site.tables}
-
-    def collect(_: int) -> None:
-        for table in tables.values():
-            table.distinct().toArrow()
-
-    spent, floor = in_turns(lambda _: fs.fit(**tables, model=model.model, threads=THREADS), collect)
-    beside = "Spark collects the distinct rows; the local fit"
-    add("fit", beside, spent, floor + in_python["read all"] + in_python["fit"])
+    tables = _tables(spark, site)
+    spent = seconds(lambda: fs.fit(**tables, model=model.model, threads=THREADS))
+    floor = _collecting_seconds(spark, site) + in_python["read all"] + in_python["fit"]
+    add("fit", "Spark collects the distinct rows; the local fit", spent, floor)
 
     crowd = site.users[:BATCH]
     users = spark.createDataFrame(pl.DataFrame({"user_id": crowd}).to_arrow())
@@ -57,8 +63,10 @@ def measure(
         return seconds(lambda: _empty_job(spark, site, model.recommend(crowd, **options)))
 
     beside = "the local call, and an empty job"
-    sending = in_python["save"] + THREADS * in_python["load"]
-    add("a model's first batch", f"{beside}; save and load", seconds(on_spark), least() + sending)
+    spent = seconds(on_spark)
+    copy = site.folder / f"{site.size}-{model.model.name}.bin"
+    sending = seconds(lambda: (model.save(copy), spark.sparkContext.addFile(str(copy))))
+    add("a model's first batch", f"{beside}; save and send", spent, sending + least())
     add("a batch", beside, seconds(on_spark), least())
     add("a batch, with why", beside, seconds(lambda: on_spark(why=True)), least(why=True))
     denied = site.folder / "denied.parquet"

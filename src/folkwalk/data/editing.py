@@ -10,7 +10,17 @@ from folkwalk.data.catalog import Catalog
 from folkwalk.data.contents import Contents, assemble, compacted, recode
 from folkwalk.data.encoding import encode, gather
 from folkwalk.data.ids import fits
-from folkwalk.data.rows import NOBODY, Codes, Friendships, Rows, Saves, Taggings, select, stack
+from folkwalk.data.rows import (
+    NOBODY,
+    Codes,
+    Friendships,
+    Rows,
+    Saves,
+    Taggings,
+    merge,
+    select,
+    stack,
+)
 from folkwalk.data.sorting import distinct_friendships, distinct_saves, distinct_taggings, locate
 from folkwalk.data.tags import TagVocabulary, encode_tags
 from folkwalk.data.vocabulary import Vocabulary
@@ -121,8 +131,8 @@ def _mapping(codes: Codes) -> Codes:
 
 def added(base: Contents, add: Contents) -> Contents:
     """Yet to be `compacted`."""
-    user_ids, users = _merge(base.user_ids, add.user_ids)
-    item_ids, items = _merge(base.item_ids, add.item_ids)
+    user_ids, users = _merge_ids(base.user_ids, add.user_ids)
+    item_ids, items = _merge_ids(base.item_ids, add.item_ids)
     tag_names, tags = _merge_tags(base.tag_names, add.tag_names)
 
     saves, spelled, follows = [], [], []
@@ -135,7 +145,7 @@ def added(base: Contents, add: Contents) -> Contents:
         user_ids,
         item_ids,
         tag_names,
-        distinct_saves(*stack(saves[0], saves[1])),
+        merge(saves[0], saves[1], distinct_saves),
         distinct_taggings(*stack(spelled[0], spelled[1])),
         distinct_friendships(*stack(follows[0], follows[1]), directed=base.directed),
         catalog.overwritten(add.catalog, items[1][:-1]),
@@ -154,7 +164,7 @@ def _merge_tags(base: TagVocabulary, add: TagVocabulary) -> tuple[TagVocabulary,
     return merged, [_mapping(codes[:known]), _mapping(codes[known:])]
 
 
-def _merge(base: Vocabulary, add: Vocabulary) -> tuple[Vocabulary, list[Codes]]:
+def _merge_ids(base: Vocabulary, add: Vocabulary) -> tuple[Vocabulary, list[Codes]]:
     """Both sets of ids, in the first one's type if that can hold them, and the two mappings."""
     if (base.find(add.series) >= 0).all():
         return base, [_mapping(np.arange(len(base), dtype=np.int32)), _codes_in(base, add.series)]

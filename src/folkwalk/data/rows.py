@@ -1,5 +1,6 @@
 """A dataset as integers: all that the graph and the models ever see of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -73,6 +74,21 @@ def if_dated(time: Times | None) -> Times | None:
 
 def stack(first: Table, second: Table) -> Table:
     """The rows of one table, then those of another: no longer sorted or distinct."""
+    return _joined(first, second, lambda *parts: np.concatenate(parts))
+
+
+def merge(base: Table, extra: Table, distinct: Callable[..., Table]) -> Table:
+    """`distinct(*stack(base, extra))`, sorting again only the users that `extra` has."""
+    if not len(extra.user):
+        return base
+    touched = np.isin(base.user, extra.user, kind="table")
+    rest, changed = select(base, ~touched), distinct(*stack(select(base, touched), extra))
+    places = np.searchsorted(rest.user, changed.user)
+    return _joined(rest, changed, lambda old, new: np.insert(old, places, new))
+
+
+def _joined(first: Table, second: Table, join: Callable[..., NDArray[Any]]) -> Table:
+    """Column by column. Where only one table has times, the other's rows are undated."""
     columns: list[Any] = []
     for pair in zip(first, second, strict=True):
         parts = [
@@ -80,5 +96,5 @@ def stack(first: Table, second: Table) -> Table:
             for table, column in zip((first, second), pair, strict=True)
             if pair[0] is not None or pair[1] is not None
         ]
-        columns.append(np.concatenate(parts) if parts else None)
+        columns.append(join(*parts) if parts else None)
     return type(first)(*columns)

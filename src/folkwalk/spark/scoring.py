@@ -23,7 +23,8 @@ from folkwalk.spark.shipping import received, ship
 from folkwalk.spark.tasks import mapped
 
 _TASKS_A_CORE = 4  # so that no core idles for long while the last task ends
-_USERS_A_TASK = 50_000  # bounds the work that is lost with an executor
+_FEWEST_USERS_A_TASK = 5_000  # fewer take less time than the task does to start
+_MOST_USERS_A_TASK = 50_000  # bounds the work that is lost with an executor
 
 
 def recommend(
@@ -56,18 +57,21 @@ def recommend(
     if is_spark(users):
         audience = distinct_users(users)
         shipped = ship(model, audience.sparkSession.sparkContext)
-        if _needs_text_ids(audience, shipped, on_unknown):
+        count, text_ids = _surveyed(audience, shipped, on_unknown)
+        if text_ids:
             columns = columns.cast({"user_id": pl.String})
     else:
         ids = look_up(model.data.user_ids, users, "user", on_unknown).ids
         audience = to_spark(_active_session(), ids.to_frame("user_id"))
         shipped = ship(model, audience.sparkSession.sparkContext)
-        columns = columns.cast({"user_id": ids.dtype})
+        count, columns = len(ids), columns.cast({"user_id": ids.dtype})
     for name, table in pairs.items():
         audience = with_pairs(audience, name, table)
 
     cores = audience.sparkSession.sparkContext.defaultParallelism
-    tasks = partitions or cores * max(_TASKS_A_CORE, len(model.users) // (cores * _USERS_A_TASK))
+    share = count // cores
+    turns = max(1, min(_TASKS_A_CORE, share // _FEWEST_USERS_A_TASK), share // _MOST_USERS_A_TASK)
+    tasks = partitions or cores * turns
     # A row of ids is tiny beside the work that it stands for, so Spark alone would make one task.
     # Users with neighbouring ids lie together in the model, so ranges are faster than hashes.
     spread = audience.repartitionByRange(int(tasks), "user_id").sortWithinPartitions("user_id")
@@ -79,15 +83,17 @@ def _lists(shipped: str, options: dict[str, Any], users: pl.DataFrame) -> Iterat
     return received(shipped).recommend_in_batches(users["user_id"], **options)
 
 
-def _needs_text_ids(users: DataFrame, shipped: str, on_unknown: OnUnknown) -> bool:
-    """Refuse the users that a local call would, and say whether it would return ids as text."""
-    schema = StructType().add(PROBLEM, "string").add("unknown", "string").add("text", "boolean")
+def _surveyed(users: DataFrame, shipped: str, on_unknown: OnUnknown) -> tuple[int, bool]:
+    """Refuse users as a local call would. Count them, and say whether their ids return as text."""
+    schema = StructType().add(PROBLEM, "string").add("unknown", "string")
+    schema = schema.add("text", "boolean").add("count", "long")
     findings = mapped(users, partial(_survey, shipped, on_unknown), schema)
-    problem, unknown, text = findings.agg(*map(sql.max, schema.names)).collect()[0]
+    totals = findings.agg(*map(sql.max, (PROBLEM, "unknown", "text")), sql.sum("count"))
+    problem, unknown, text, count = totals.collect()[0]
     refuse(problem)
     if unknown is not None:
         raise UnknownIdError(unknown)
-    return bool(text)
+    return count or 0, bool(text)
 
 
 def _survey(shipped: str, on_unknown: OnUnknown, users: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -99,7 +105,7 @@ def _survey(shipped: str, on_unknown: OnUnknown, users: pl.DataFrame) -> Iterato
     except FolkwalkError as error:
         yield pl.DataFrame({PROBLEM: [f"users: {error}"]})
     else:
-        yield pl.DataFrame({"text": [ids.dtype == pl.String]})
+        yield pl.DataFrame({"text": [ids.dtype == pl.String], "count": [len(ids)]})
 
 
 def _active_session() -> SparkSession:
