@@ -1,8 +1,12 @@
 """The examples in the README and the manual run, and their links lead somewhere."""
 
+import json
 import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,16 +14,12 @@ from typer.testing import CliRunner
 
 import folkwalk as fw
 from folkwalk.cli.app import app
+from tests.conftest import skip_unless
+from tests.pages import PAGES, ROOT, blocks
+from tests.server.process import FILMS, Server
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-# These need a cluster, a server that keeps running, or data that is not ours to ship.
-ELSEWHERE = {"spark.md", "serving.md", "papers.md", "benchmarks.md", "scale.md"}
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+# These need a cluster, a server or public data, and have tests of their own.
+APART = {"spark.md", "serving.md", "papers.md"}
 
 
 @pytest.fixture
@@ -28,10 +28,20 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def commands(page):
+    """The arguments of each call of folkwalk."""
+    lines = re.findall(r"(?:^|bin/)folkwalk (.*)", "".join(blocks(page, "sh")), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def run(arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)))
+    assert result.exit_code == 0, (arguments, result.output, result.exception)
+    return result.stdout
+
+
 @pytest.mark.parametrize(
-    "page",
-    [p for p in PAGES if p.name not in ELSEWHERE and (blocks(p, "python") or blocks(p, "sh"))],
-    ids=lambda page: page.name,
+    "page", [p for p in PAGES if p not in APART and (blocks(p, "python") or commands(p))]
 )
 def test_examples_run(page, checkout, capsys):
     names = {"fw": fw, "data": fw.read("examples/films")}
@@ -40,13 +50,57 @@ def test_examples_run(page, checkout, capsys):
     printed = capsys.readouterr().out
     for output in blocks(page, "output"):
         assert output in printed
-    for line in "".join(blocks(page, "sh")).splitlines():
-        if command := re.search(r"(?:^|bin/)folkwalk (.*)", line):
-            result = CliRunner().invoke(app, shlex.split(command[1]))
-            assert result.exit_code == 0, (line, result.output, result.exception)
+    for arguments in commands(page):
+        run(arguments)
 
 
-@each_page
+def test_the_serving_examples_run(checkout):
+    skip_unless(shutil.which("curl"), "needs curl")
+    requests = blocks("serving.md", "sh")[0].replace("\\\n", "").splitlines()
+    with Server(FILMS, "--state", "state", "--rebuild-after", 0) as server:
+        assert server.says("Ready.*")[0] in blocks("serving.md", "console")[0]
+        for request in requests:
+            line = shlex.split(request.replace("localhost:8000", server.url))
+            answer = json.loads(subprocess.check_output([*line, "--fail", "--noproxy", "*"]))
+        assert answer["items"][0]["source"] == "walk"
+        server.post("events", **json.loads(blocks("serving.md", "json")[0]))
+        server.rebuilt()
+    (fit, snapshots, *output), (_, *serving) = commands("serving.md")
+    run([fit, *Path().glob(snapshots), *output])
+    with Server(*serving) as server:
+        assert server.held("nia") == ["alien"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [each for each in commands("papers.md") if each[0] == "reproduce"], ids=" ".join
+)
+def test_the_papers_examples_run(arguments, checkout, shared):
+    for source in [*shared.glob("cases/delicious"), *shared.glob("data/*/*")]:
+        if source.name == Path(arguments[2]).parts[0]:
+            Path(source.name).symlink_to(source)
+    assert "claims held" in run([*arguments, "--quick"])
+
+
+def test_a_model_takes_one_file_and_one_line(checkout, tmp_path):
+    package = shutil.copytree(Path(fw.__file__).parent, tmp_path / "src" / "folkwalk")
+    source, line = (blocks("contributing.md", language)[0] for language in ("python", "diff"))
+    (package / "models" / "three_steps.py").write_text(source)
+    registry, last = package / "models" / "registry.py", "# isort: on"
+    registry.write_text(registry.read_text().replace(last, line.removeprefix("+") + last))
+
+    def python(*arguments):
+        settings = os.environ | {"PYTHONPATH": str(package.parent)}
+        return subprocess.check_output([sys.executable, *arguments], env=settings, text=True)
+
+    python(
+        "-c", "import folkwalk as fw; fw.tune(fw.read('examples/films'), fw.ThreeSteps, trials=2)"
+    )
+    for example in blocks("contributing.md", "console")[0].split("$ folkwalk ")[1:]:
+        arguments, _, output = example.partition("\n")
+        assert python("-m", "folkwalk", *shlex.split(arguments)).endswith(output)
+
+
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = Path(os.path.normpath(page.parent / target)) if target else page

@@ -1,6 +1,8 @@
 """The failures that a user can cause, and the wording that their messages share."""
 
 import importlib
+import shlex
+import sys
 from numbers import Integral
 from types import ModuleType
 
@@ -41,6 +43,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise FolkwalkError(
-            f'This needs {module}. Install it from your folkwalk checkout: pip install ".[{extra}]"'
-        ) from error
+        # Another environment's pip would not find this folkwalk, so the Python is named.
+        command = f'{shlex.quote(sys.executable)} -m pip install "folkwalk[{extra}]"'
+        raise FolkwalkError(f"This needs {module}. Install it with: {command}") from error

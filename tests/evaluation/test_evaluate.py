@@ -170,7 +170,7 @@ for extra in (lambda: result.report("page.html"), lambda: fw.tune(data, fw.ItemK
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert ran.stdout.startswith("popular scores NDCG@10"), ran.stderr
-    assert ran.stdout.count('pip install ".[eval]"') == 2
+    assert ran.stdout.count('-m pip install "folkwalk[eval]"') == 2
 
 
 def test_the_page_is_self_contained_and_keeps_names_as_text(site, tmp_path):

@@ -32,11 +32,12 @@ def adapter():
 
 
 @pytest.fixture(scope="package")
-def cluster(adapter):
+def cluster(adapter, tmp_path_factory):
     skip_unless(shutil.which("java") or os.environ.get("JAVA_HOME"), "Spark needs Java 17 or later")
     from pyspark import SparkFiles
 
-    with two_executors(SETTINGS) as (session, driver):
+    warehouse = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
+    with two_executors(SETTINGS | warehouse) as (session, driver):
         shipped = Path(SparkFiles.getRootDirectory())
         yield session, driver
         session.stop()

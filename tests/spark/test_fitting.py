@@ -104,4 +104,4 @@ def test_without_pyspark_the_import_says_what_to_install():
     script = "import sys; sys.modules['pyspark'] = None; import folkwalk.spark"
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "FolkwalkError: This needs pyspark." in failure
-    assert ".[spark]" in failure
+    assert "folkwalk[spark]" in failure
