@@ -22,7 +22,7 @@ def col(matrix: sp.sparray) -> sp.csr_array:
 
 
 class Matrices:
-    """The papers' matrices. Building them is not timed, for either side."""
+    """The papers' matrices."""
 
     def __init__(self, data: fw.Dataset) -> None:
         rows = data.rows

@@ -69,6 +69,8 @@ class Run:
         timed = self.time(name, [fit], always=True)
         model = made["model"]
         model.save(saved)
+        build = upkeep.building_seconds(site, model) if model.learned else self.in_python["fit"]
+        self.in_python["build"] = build
         timed += self.time(name, upkeep.storing(site, model, saved), always=True)
         timed += self.time(name, questions.features(site, model, made["peer"], saved))
         if isinstance(settings, DEFAULT_MODEL):
@@ -76,7 +78,9 @@ class Run:
         timed += self.time(name, upkeep.features(site, model, saved))
         self.time_commands(name, timed)
         if "command" in self.asked.interface and site.size == "small":
-            spent = command.folkwalk(fit.command, cold=True)
+            spent = command.folkwalk(
+                ["recommend", *fit.command[1:4], "--user", site.user(0)], cold=True
+            )
             floor = command.bare_start(cold=True) + self.in_python["fit"]
             self.add(name, "Command", "the first run", "a bare start that compiles", spent, floor)
         if "http" in self.asked.interface:

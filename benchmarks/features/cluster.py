@@ -10,14 +10,13 @@ import folkwalk as fw
 import folkwalk.spark as fs
 from benchmarks.common import THREADS, seconds
 from benchmarks.features.questions import BATCH
-from benchmarks.features.site import Site
+from benchmarks.features.site import MIDDLE, Site
 
 
-def _empty_job(spark: SparkSession, site: Site, rows: pl.DataFrame) -> None:
-    """Shuffle the finished lists, pass them through Python, and write them."""
-    lists = spark.createDataFrame(rows.to_arrow()).repartition(2 * THREADS, "user_id")
-    lists = lists.mapInArrow(lambda batches: batches, lists.schema)
-    lists.write.parquet(str(site.folder / "floor"), mode="overwrite")
+def _empty_job(users: DataFrame, site: Site) -> None:
+    """Deal the ids out to the cores, pass them through Python, and write them."""
+    ids = users.repartition(THREADS, "user_id").mapInArrow(lambda batches: batches, users.schema)
+    ids.write.parquet(str(site.folder / "floor"), mode="overwrite")
 
 
 def _tables(spark: SparkSession, site: Site) -> dict[str, DataFrame]:
@@ -37,7 +36,7 @@ def warm_up(spark: SparkSession, site: Site) -> None:
         users = spark.createDataFrame(model.users.to_frame().to_arrow())
         lists = fs.recommend(model, users, why=True, deny=_tables(spark, site)["saves"])
         lists.write.parquet(str(site.folder / "lists"), mode="overwrite")
-        _empty_job(spark, site, model.recommend(model.users))
+        _empty_job(users, site)
 
 
 def measure(
@@ -50,7 +49,7 @@ def measure(
     tables = _tables(spark, site)
     spent = seconds(lambda: fs.fit(**tables, model=model.model, threads=THREADS))
     floor = _collecting_seconds(spark, site) + in_python["read all"] + in_python["fit"]
-    add("fit", "Spark collects the distinct rows; the local fit", spent, floor)
+    add("fit", "Spark collects the distinct rows; the local read and fit", spent, floor)
 
     crowd = site.users[:BATCH]
     users = spark.createDataFrame(pl.DataFrame({"user_id": crowd}).to_arrow())
@@ -60,7 +59,7 @@ def measure(
         lists.write.parquet(str(site.folder / "lists"), mode="overwrite")
 
     def least(**options) -> float:
-        return seconds(lambda: _empty_job(spark, site, model.recommend(crowd, **options)))
+        return seconds(lambda: (model.recommend(crowd, **options), _empty_job(users, site)))
 
     beside = "the local call, and an empty job"
     spent = seconds(on_spark)
@@ -68,7 +67,13 @@ def measure(
     sending = seconds(lambda: (model.save(copy), spark.sparkContext.addFile(str(copy))))
     add("a model's first batch", f"{beside}; save and send", spent, sending + least())
     add("a batch", beside, seconds(on_spark), least())
-    add("a batch, with why", beside, seconds(lambda: on_spark(why=True)), least(why=True))
+    options = {"why": True, "allow": site.items[::2], "tagged": site.tags[::2], "since": MIDDLE}
+    add(
+        "a batch, with why and filters",
+        beside,
+        seconds(lambda: on_spark(**options)),
+        least(**options),
+    )
     denied = site.folder / "denied.parquet"
     spent = seconds(lambda: on_spark(deny=spark.read.parquet(str(denied))))
     joining = seconds(lambda: spark.read.parquet(str(denied)).join(users, "user_id").toArrow())

@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import polars as pl
+import snowballstemmer
 
 import folkwalk as fw
 from benchmarks.features.site import Site
@@ -15,20 +16,26 @@ from benchmarks.features.table import Feature
 
 #: A sheet holds a million rows at most, and nobody has that many bookmarks.
 SHEET_ROWS, BOOKMARKS = 200_000, 50_000
+_ISO_TIME, _LOCAL_TIME = "%Y-%m-%d %H:%M:%S", "%d.%m.%Y %H:%M"
+
+
+def _codes() -> pl.Categorical:
+    return pl.Categorical(pl.Categories.random())
 
 
 def coded(saves: pl.DataFrame) -> None:
     """Number the ids, read the dates, and add up repeated pairs."""
     time = pl.col("timestamp")
+    form = _LOCAL_TIME if "." in str(saves["timestamp"][0]) else _ISO_TIME
     saves.with_columns(
-        pl.col("user_id", "item_id").cast(pl.Categorical(pl.Categories.random())),
-        time.str.to_datetime() if saves["timestamp"].dtype == pl.String else time,
+        pl.col("user_id", "item_id").cast(_codes()),
+        time.str.to_datetime(form) if saves["timestamp"].dtype == pl.String else time,
     ).group_by("user_id", "item_id").agg(pl.col("weight").sum(), time.min())
 
 
 def features(site: Site) -> Iterator[Feature]:
     saves, folder = site.tables["saves"], site.folder
-    as_text = saves.with_columns(pl.col("timestamp").dt.to_string("%Y-%m-%d %H:%M:%S"))
+    as_text = saves.with_columns(pl.col("timestamp").dt.to_string(_ISO_TIME))
 
     def file(name: str, path: Path, parse: Callable[[Path], pl.DataFrame]) -> Feature:
         beside = "polars reads, codes the ids and adds up pairs"
@@ -44,7 +51,7 @@ def features(site: Site) -> Iterator[Feature]:
     yield file("zip", zipped, lambda path: pl.read_csv(zipfile.ZipFile(path).read(csv.name)))
 
     german = saves.with_columns(
-        pl.col("timestamp").dt.to_string("%d.%m.%Y %H:%M"), weight=pl.col("weight") / 4
+        pl.col("timestamp").dt.to_string(_LOCAL_TIME), weight=pl.col("weight") / 4
     )
     text = german.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n")
     (untidy := folder / "export.csv").write_text(f"Für März\r\n{text}", "cp1252", newline="")
@@ -60,6 +67,25 @@ def features(site: Site) -> Iterator[Feature]:
     saves.head(SHEET_ROWS).write_excel(book := folder / "plays.xlsx")
     yield file("xlsx", book, pl.read_excel)
     yield from _bookmarks(site)
+
+    def all_tables(_: int) -> None:
+        for path in site.files.iterdir():
+            rows = pl.read_parquet(path)
+            names = pl.selectors.ends_with("_id", "tag")
+            coded(rows) if "weight" in rows else rows.cast({names: _codes()}).unique()
+
+    def stemmed(turn: int) -> None:
+        all_tables(turn), snowballstemmer.stemmer("english").stemWords(site.tags)
+
+    for name, stem, floor in (("", None, all_tables), (", stemming tags", "english", stemmed)):
+        yield Feature(
+            f"read a folder{name}",
+            lambda _, stem=stem: fw.read(site.files, stem=stem),
+            "the same for each table",
+            floor,
+            command=["inspect", site.files, *(["--stem", stem] if stem else [])],
+            after=(),
+        )
 
     frames = {"polars": saves, "pandas": saves.to_pandas(), "Arrow": saves.to_arrow()}
     for name, frame in frames.items():
@@ -94,7 +120,7 @@ def _bookmarks(site: Site) -> Iterator[Feature]:
     def numbered() -> None:
         table = pl.DataFrame(posts)
         tags = table.select("href", pl.col("tags").str.split(" ")).explode("tags")
-        tags.cast(pl.Categorical(pl.Categories.random())).unique()
+        tags.cast(_codes()).unique()
         table.select(pl.col("time").str.to_datetime(time_zone="UTC"))
 
     for name, path, parse in (

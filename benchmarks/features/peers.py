@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class Peer(NamedTuple):
     lists: Callable[[np.ndarray], np.ndarray]  # from users to their top items
     #: What a visitor costs beyond a user, given their items.
     fold_in: Callable[[sp.csr_matrix], object] = lambda _: None
+    similar_items: Callable[[int], np.ndarray] | None = None
 
 
 def fit(model, data: fw.Dataset) -> Peer:
@@ -47,9 +49,14 @@ def _ranking(seen: sp.csr_matrix, scores: Callable[[np.ndarray], np.ndarray]):
             row[seen.indices[seen.indptr[user] : seen.indptr[user + 1]]] = -1
         return best(values)
 
-    return lambda users: np.vstack(
-        [block(users[at : at + COLUMNS]) for at in range(0, len(users), COLUMNS)]
-    )
+    def lists(users: np.ndarray) -> np.ndarray:
+        if len(users) <= COLUMNS:
+            return block(users)
+        with ThreadPoolExecutor(THREADS) as pool, threadpool_limits(1, "blas"):
+            blocks = np.split(users, range(COLUMNS, len(users), COLUMNS))
+            return np.vstack(list(pool.map(block, blocks)))
+
+    return lists
 
 
 def _als(data: fw.Dataset, **settings) -> Peer:
@@ -60,6 +67,7 @@ def _als(data: fw.Dataset, **settings) -> Peer:
     return Peer(
         lambda users: als.recommend(users, saves[users])[0],
         lambda items: als.recalculate_user(0, items),
+        lambda item: als.similar_items(item)[0],
     )
 
 
@@ -129,7 +137,10 @@ def _nearest(profiles, count: int) -> CosineRecommender:
 def _item_knn(model, data: fw.Dataset) -> Peer:
     saves = held(data).astype(np.float64)
     knn = _nearest(saves, model.neighbors)
-    return Peer(lambda users: knn.recommend(users, saves[users])[0])
+    return Peer(
+        lambda users: knn.recommend(users, saves[users])[0],
+        similar_items=lambda item: knn.similar_items(item)[0],
+    )
 
 
 def _user_knn(model, data: fw.Dataset) -> Peer:

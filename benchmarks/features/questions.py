@@ -11,6 +11,7 @@ from benchmarks.features.peers import K, Peer, best
 from benchmarks.features.site import MIDDLE, Site
 from benchmarks.features.table import Feature, Request
 from benchmarks.scipy_walks import Matrices
+from folkwalk.models.scorers import WalkScorer
 
 BATCH = 1000
 DENIED_A_USER = 100
@@ -56,6 +57,10 @@ def features(site: Site, model: fw.Recommender, peer: Peer, saved) -> Iterator[F
         lambda _: _post(users=crowd),
     )
 
+    def peers_similar(turn: int) -> pl.DataFrame:
+        top = peer.similar_items(site.item_codes[item(turn)])
+        return site.catalogue[top].hstack(pl.DataFrame({"rank": np.arange(len(top)) + 1}))
+
     def picks(turn: int) -> list[str]:
         return [item(5 * turn + n) for n in range(5)]
 
@@ -78,7 +83,8 @@ def features(site: Site, model: fw.Recommender, peer: Peer, saved) -> Iterator[F
     yield Feature(
         "similar items",
         lambda n: model.similar_items(item(n)),
-        *newcomer,
+        "implicit's, or else as for a visitor",
+        peers_similar if peer.similar_items else newcomer[1],
         ["similar", saved, "--item", item(0)],
         lambda n: _get("similar-items", item=item(n)),
     )
@@ -97,13 +103,15 @@ def features(site: Site, model: fw.Recommender, peer: Peer, saved) -> Iterator[F
     denied = [item(n) for n in range(len(crowd) * DENIED_A_USER)]
     pairs = pl.DataFrame({"user_id": np.repeat(crowd, DENIED_A_USER), "item_id": denied})
     pairs.write_parquet(paired := site.folder / "denied.parquet")
-    yield Feature(
-        "a batch, denying pairs",
-        lambda _: model.recommend(crowd, deny=pairs),
-        "a batch, and polars codes the pairs",
-        lambda _: (model.recommend(crowd), pairs.cast(pl.Categorical(pl.Categories.random()))),
-        [*ask_all, "--deny", paired],
-    )
+    for name in ("allow", "deny"):
+        yield Feature(
+            f"a batch, {name}ing pairs",
+            lambda _, name=name: model.recommend(crowd, **{name: pairs}),
+            "a batch, and polars codes the pairs",
+            lambda _: pairs.cast(pl.Categorical(pl.Categories.random())).unique(),
+            [*ask_all, f"--{name}", paired],
+            beyond=("a batch",),
+        )
     topics, since = site.tags[:20], MIDDLE.date().isoformat()
     yield Feature(
         "tagged and since",
@@ -113,11 +121,17 @@ def features(site: Site, model: fw.Recommender, peer: Peer, saved) -> Iterator[F
         [*ask, *(f"--tagged={name}" for name in topics), "--since", since],
         lambda n: _get("recommend", user=user(n), tagged=topics, since=since),
     )
+    walks_back = isinstance(model.scorer, WalkScorer)
+
+    def ways_back(turn: int, count: int) -> None:
+        if walks_back:
+            model.recommend([user(turn + 1 + more) for more in range(count)])
+
     yield Feature(
         "why",
         lambda n: model.recommend(user(n), why=True),
-        "a list, and ten more for the ways back",
-        lambda n: (plain(n), model.recommend([user(n + 1 + more) for more in range(K)])),
+        "a list; for a walk, ten more for the ways back",
+        lambda n: (plain(n), ways_back(n, K)),
         [*ask, "--why"],
         lambda n: _get("recommend", user=user(n), why="true"),
     )
@@ -125,8 +139,8 @@ def features(site: Site, model: fw.Recommender, peer: Peer, saved) -> Iterator[F
     yield Feature(
         "explain",
         lambda n: model.explain(*top[n % len(top)]),
-        "two lists: there and back",
-        lambda n: (plain(n % len(top)), plain(n)),
+        "a list; for a walk, one more",
+        lambda n: (plain(n % len(top)), ways_back(n, 1)),
         ["explain", saved, "--user", top[0][0], "--item", top[0][1]],
         lambda n: _get("explain", **dict(zip(("user", "item"), top[n % len(top)], strict=True))),
     )

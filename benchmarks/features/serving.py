@@ -78,6 +78,13 @@ def measure(
             lambda n: [each.filter(each.str.contains(site.item(n)[2:])) for each in names],
         )
 
+        timed(
+            "a user's items",
+            "polars takes ten rows; a round trip",
+            lambda n: Request("GET", "/api/users", {"user": site.user(n)}),
+            lambda n: site.catalogue[list(range(n % 100, n % 100 + 10))].to_dicts(),
+        )
+
         def save(turn: int) -> Request:
             row = {"user_id": site.user(turn), "item_id": site.item(turn)}
             return Request("POST", "/api/events", {"add": {"saves": [row]}})
@@ -100,4 +107,14 @@ def measure(
                 log.write(b"an event\n")
                 os.fsync(log.fileno())
 
-            timed("an event", "append and flush; a round trip", save, append)
+            def unsave(turn: int) -> Request:
+                return Request("POST", "/api/events", {"remove": save(turn).values["add"]})
+
+            def forget(kind: str) -> Callable[[int], Request]:
+                id = site.user if kind == "user" else site.item
+                return lambda n: Request("DELETE", f"/api/{kind}s", {kind: id(n)})
+
+            events = {"add": save, "remove": unsave}
+            events |= {"forget a user": forget("user"), "forget an item": forget("item")}
+            for name, request in events.items():
+                timed(f"an event: {name}", "append and flush; a round trip", request, append)

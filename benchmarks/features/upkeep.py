@@ -11,8 +11,9 @@ import folkwalk as fw
 from benchmarks.common import THREADS
 from benchmarks.features.formats import coded
 from benchmarks.features.site import Site
-from benchmarks.features.table import Feature
+from benchmarks.features.table import Feature, in_turns
 from folkwalk.evaluation.tuning import free_ranges
+from folkwalk.graph.graph import Graph
 
 SCORED_USERS, TRIALS, NEW_SAVES = 500, 2, 100
 
@@ -21,6 +22,14 @@ def write_to_disk(path: Path, content: bytes) -> None:
     with path.open("wb") as file:
         file.write(content)
         os.fsync(file.fileno())
+
+
+def building_seconds(site: Site, model: fw.Recommender) -> float:
+    """A fit without the learning, which an update keeps."""
+    data, settings = site.data, model.model
+    return in_turns(
+        lambda _: fw.Recommender(data, settings, model.learned, Graph(data.rows, THREADS))
+    )[0]
 
 
 def storing(site: Site, model: fw.Recommender, saved: Path) -> Iterator[Feature]:
@@ -47,24 +56,35 @@ def features(site: Site, model: fw.Recommender, saved: Path) -> Iterator[Feature
         for rows in site.tables.values():
             rows.filter(pl.int_range(len(rows), eager=True) != len(rows) // 2).rechunk()
 
-    saves = site.tables["saves"].head(NEW_SAVES).with_columns(user_id=pl.lit("new"))
+    old = site.tables["saves"].head(NEW_SAVES)
+    old.write_csv(removed := site.folder / "old.csv")
+    saves = old.with_columns(user_id=pl.lit("new"))
     saves.write_csv(added := site.folder / "new.csv")
     yield Feature(
         "update",
-        lambda _: model.update(add=fw.Dataset(saves)),
-        "code the new rows, copy the old, and fit",
-        lambda n: (coded(saves), copy_rows(n)),
-        ["update", saved, "--add", added, "-o", changed],
-        beyond=("fit",),
+        lambda _: model.update(add=fw.Dataset(saves), remove=fw.Dataset(old)),
+        "code the changes, copy the rows, and build",
+        lambda n: (coded(saves), coded(old), copy_rows(n)),
+        ["update", saved, "--add", added, "--remove", removed, "-o", changed],
+        beyond=("build",),
         after=("load", "save"),
     )
     yield Feature(
         "forget",
-        lambda n: model.forget(users=[site.user(n)]),
-        "copy the rows, and fit",
+        lambda n: model.forget(site.user(n), site.item(n)),
+        "copy the rows, and build",
         copy_rows,
-        ["update", saved, "--forget-user", site.user(0), "-o", changed],
-        beyond=("fit",),
+        [
+            "update",
+            saved,
+            "--forget-user",
+            site.user(0),
+            "--forget-item",
+            site.item(0),
+            "-o",
+            changed,
+        ],
+        beyond=("build",),
         after=("load", "save"),
     )
 

@@ -10,6 +10,7 @@ from folkwalk import FolkwalkError, read
 from folkwalk.data.reading.flat_lines import parse_flat_lines
 
 NUMBERS = ["7", "7.0", "-3", "3.10", "0.25", "1e2", "9223372036854775809", "12345678901234567.0"]
+NUMBERS += ["0.12345678901234567891", "123456789012345.12345", "1700000000.12345", "-0.0"]
 TEXTS = st.text('ab ,":[{\\é\n😀', max_size=4).map(json.dumps) | st.just('"\\u00e9"')
 PLAIN = st.sampled_from(NUMBERS) | TEXTS
 LISTS = st.lists(TEXTS, max_size=2).map(lambda texts: f"[{', '.join(texts)}]")
@@ -35,6 +36,21 @@ def outcome(path):
 @settings(max_examples=150)
 @given(st.lists(ROWS, min_size=2, max_size=3))
 def test_lines_mean_what_an_array_does(write, rows):
+    lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "a.json")
+    assert outcome(lines) == outcome(array)
+
+
+@pytest.mark.parametrize("odd", ['"item": "z"', '"^a$": 1', '"*": 1', '"tags": ["rock,", ":)"]'])
+def test_odd_keys_mean_what_they_do_in_an_array(write, odd):
+    rows = [f'{{"user": "ada", "item": "x", {odd}}}'] * 2
+    lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "a.json")
+    assert outcome(lines) == outcome(array)
+    assert read(lines).notes[0].partition("; ")[2] == read(array).notes[0].partition("; ")[2]
+
+
+@pytest.mark.parametrize("number", NUMBERS)
+def test_a_number_is_the_same_id_in_lines_and_in_an_array(write, number):
+    rows = [f'{{"user": "ada", "item": {number}}}'] * 2
     lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "a.json")
     assert outcome(lines) == outcome(array)
 

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
-from folkwalk import read
+from folkwalk import Dataset, read
+from folkwalk.data.notations import as_time
 
 
 def column_file(write, name, cells, separator="\t"):
@@ -214,3 +215,31 @@ def test_a_bare_time_of_small_numbers_may_be_a_duration(write, refusal):
     assert read(path, columns={"time": "Time"}).saves["timestamp"].is_sorted()
     assert "timestamp" in read(column_file(write, "timestamp", ["1", "2"])).saves
     assert "timestamp" in read(column_file(write, "time", ["1700000000", "5"])).saves
+
+
+def test_a_stated_format_may_be_a_shorthand(write):
+    path = column_file(write, "date", ["2024-01-31T10:00:00+01:00"])
+    assert read(path, date_format="%+").saves["timestamp"][0] == datetime(
+        2024, 1, 31, 9, tzinfo=UTC
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["2024-1-5", "2024-01-31 9:05", "2024-01-31T10:00+01:00", "2024-01-31", "1700000000.5"]
+)
+def test_an_argument_is_dated_as_a_cell_is(text):
+    assert as_time(text) == Dataset(items={"item_id": [0], "timestamp": [text]}).rows.item_time[0]
+
+
+def test_everyday_headings_are_known(write):
+    data = read(write('Member Name,Book Title,Date Read,Bookshelves\nada,x,2024-01-31,"a, b"\n'))
+    assert data.tags.select("user_id", "tag", pl.col("timestamp").dt.day()).rows() == [
+        ("ada", "a", 31),
+        ("ada", "b", 31),
+    ]
+
+
+def test_unknown_headings_below_a_title_are_the_ones_shown(write, refusal):
+    path = write("Buchclub 2024;;\n\nMitglied;Buch;Ort\nada;x;Kiel\nbo;y;Ulm\n")
+    assert "no item column among 'Mitglied', 'Buch', 'Ort'" in refusal(path)
+    assert "no user column among 'Mitglied'" in refusal(path, columns={"item": "Buch"})

@@ -94,7 +94,7 @@ def test_other_mistakes_are_refused_before_any_job(adapter, spark):
         ({"items": stream}, "items is a stream"),
         ({"stem": "elvish"}, 'stem is "elvish"'),
         ({"threads": 0}, "threads is 0"),
-        ({"model": fw.Popular}, "with its brackets"),
+        ({"model": "popular"}, "such as Blend"),
     ]:
         with pytest.raises(fw.FolkwalkError, match=message):
             adapter.fit(saves, **mistake)

@@ -23,7 +23,7 @@ def test_arithmetic_equals_dense(entries):
     (left, a), (right, b) = pairs
     assert (dense(left) == a).all() and left.edges == np.count_nonzero(a)
     assert (dense(left + right) == a + b).all()
-    assert (dense(left @ right) == a @ b).all()
+    assert (dense(left.pushed_through(right)) == a @ b).all()
     assert (dense(left.where(left.values > 1)) == a * (a > 1)).all()
     even = np.arange(90) % 2 == 0
     assert (dense(left.among(even)) == a * even).all()

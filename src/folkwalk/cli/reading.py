@@ -1,5 +1,6 @@
 """The options that say how to read data files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -61,7 +62,7 @@ class Reading:
     ] = None
 
     def read(self, paths: Sequence[Path], *, quiet: bool = False, **more: Any) -> "Dataset":
-        """Read files, and unless `quiet`, say which of their rows will not count."""
+        """Read files, and unless `quiet`, say which of their rows and columns will not count."""
         options = asdict(self)
         columns = assignments("--column", options.pop("column"), "user=member")
         data = fw.read(*paths, columns=columns or None, **options, **more)
@@ -78,5 +79,7 @@ def _set_aside(notes: Sequence[str]) -> Iterator[str]:
         opening, *facts = note.split("; ")
         if ": skipped, " in note and not note.endswith(("not needed", "not a data file")):
             yield note
-        elif remarks := [fact for fact in facts if "have weight 0" in fact or "left out" in fact]:
+        elif remarks := [
+            fact for fact in facts if re.search("^ignored |have weight 0|left out", fact)
+        ]:
             yield f"{opening.rpartition(': ')[0]}: {'; '.join(remarks)}"

@@ -8,7 +8,7 @@ from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.documents import write_text
 from folkwalk.cli.evaluate import Protocol
 from folkwalk.cli.helping import scoring_option
-from folkwalk.cli.messages import say
+from folkwalk.cli.messages import counted, say
 from folkwalk.cli.output import Format, Output
 from folkwalk.cli.source import Source
 from folkwalk.errors import FolkwalkError
@@ -48,7 +48,8 @@ def tune(
     )
     score, before = max(trial.score for trial in tried), tried[0].score
     metric = f"{protocol.metric}@{protocol.k}"
-    say(f"Validation {metric}: {before:.4f} at the start, {score:.4f} after {trials} trials.")
+    outcome = f"{score:.4f} after" if score > before else "and nothing better in"
+    say(f"Validation {metric}: {before:.4f} at the start, {outcome} {counted(trials, 'trial')}.")
 
     settings = best.model_dump(include={*searched, *best.model_fields_set})
     if output.chosen_format is Format.JSON:

@@ -8,18 +8,11 @@ from numpy.typing import NDArray
 
 from folkwalk.data.frames import bad_value, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
-from folkwalk.data.notations import from_epoch, from_flag_words
+from folkwalk.data.notations import from_epoch, from_flag_words, from_time_text
 from folkwalk.data.rows import UNDATED, Times
 
 _FLOAT32 = np.finfo(np.float32)
 _TIME_RULE = "give a date, ISO text such as 2024-05-31T12:00:00Z, or a count since 1970"
-_ISO_FORMATS = [
-    "%Y-%m-%dT%H:%M:%S%.f",
-    "%Y-%m-%dT%H:%M:%S%.f%#z",
-    "%Y-%m-%d",
-    "%Y-%m-%dT%H:%M",
-    "%Y-%m-%dT%H:%M%#z",
-]
 
 
 class Checked:
@@ -96,7 +89,7 @@ class Checked:
             times = from_epoch(given)
         else:
             given = self._trimmed(column, _TIME_RULE)
-            times = _from_text(given)
+            times = from_time_text(given)
         if times.null_count() > given.null_count():
             self._refuse(column, times.is_null() & given.is_not_null(), _TIME_RULE)
         return times.fill_null(UNDATED).to_numpy()
@@ -129,21 +122,3 @@ class Checked:
         if bad.any():
             row = bad.arg_true()[0]
             raise bad_value(self.name, row, column.name, column.slice(row, 1).to_list()[0], rule)
-
-
-def _from_text(texts: pl.Series) -> pl.Series:
-    """Microseconds from ISO text or digits. Each form is tried on what the earlier ones left."""
-    times = from_epoch(texts.cast(pl.Int64, strict=False))
-    for form in [*_ISO_FORMATS, None]:
-        rows = (times.is_null() & texts.is_not_null()).arg_true()
-        if rows.is_empty():
-            break
-        rest = texts.gather(rows)
-        if form is None:
-            parsed = from_epoch(rest.cast(pl.Float64, strict=False))
-        else:
-            # The year must come first and in full, or 01-02-03 would pass for the year 1.
-            iso = rest.set(rest.str.slice(4, 1) != "-", None).str.replace(" ", "T", literal=True)
-            parsed = iso.str.to_datetime(form, time_unit="us", strict=False).dt.epoch("us")
-        times = times.scatter(rows, parsed)
-    return times

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -191,12 +192,9 @@ class Dataset:
         for name, change in (("add", add), ("remove", remove)):
             if change is not None:
                 require_dataset(name, change)
-        contents = self._contents
-        if remove is not None:
-            contents = editing.removed(contents, remove._implied.to_remove(remove._contents))
-        if add is not None:
-            contents = editing.added(contents, add._implied.to_add(add._contents, contents))
-        return self._of(compacted(contents), ())
+        leaving = None if remove is None else remove._implied.to_remove(remove._contents)
+        joining = None if add is None else partial(add._implied.to_add, add._contents)
+        return self._of(editing.edited(self._contents, leaving, joining), ())
 
     def without(self, users: Any = (), items: Any = ()) -> "Dataset":
         """A dataset with no trace of these users and items. Unknown ids have none already."""

@@ -1,5 +1,6 @@
 """Changes to a dataset, made on its integer arrays."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -94,8 +95,17 @@ def all_but(codes: Codes, count: int) -> Mask:
     return kept[:-1]
 
 
-def removed(base: Contents, remove: Contents) -> Contents:
-    """Yet to be `compacted`, so that an item whose last row is put back keeps its title."""
+def edited(
+    base: Contents, remove: Contents | None, add: Callable[[Contents], Contents] | None
+) -> Contents:
+    """`add` gives the rows to put in, once it has seen those that are left."""
+    if remove is not None:
+        base = _removed(base, remove)
+    # Compacting comes last, so that an item whose only row is put back keeps its title.
+    return compacted(base if add is None else _added(base, add(base)))
+
+
+def _removed(base: Contents, remove: Contents) -> Contents:
     if remove.catalog.listed.any():
         gone = base.item_ids.find(remove.item_ids.series)[remove.catalog.listed]
         everyone = np.ones(len(base.user_ids), np.bool_)
@@ -129,8 +139,7 @@ def _mapping(codes: Codes) -> Codes:
     return np.append(codes, np.int32(NOBODY))
 
 
-def added(base: Contents, add: Contents) -> Contents:
-    """Yet to be `compacted`."""
+def _added(base: Contents, add: Contents) -> Contents:
     user_ids, users = _merge_ids(base.user_ids, add.user_ids)
     item_ids, items = _merge_ids(base.item_ids, add.item_ids)
     tag_names, tags = _merge_tags(base.tag_names, add.tag_names)

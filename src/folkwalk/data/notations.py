@@ -1,6 +1,7 @@
 """How flags and times are written, in a frame, a file and an argument alike."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
@@ -10,6 +11,13 @@ _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromk
 )
 # A count since 1970 below each bound is in seconds, milliseconds, microseconds; above, nanoseconds.
 _SECONDS, _MILLISECONDS, _MICROSECONDS = 10**11, 10**14, 10**17
+_ISO_FORMATS = [
+    "%Y-%m-%dT%H:%M:%S%.f",
+    "%Y-%m-%dT%H:%M:%S%.f%#z",
+    "%Y-%m-%d",
+    "%Y-%m-%dT%H:%M",
+    "%Y-%m-%dT%H:%M%#z",
+]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -40,15 +48,32 @@ def from_epoch(counts: pl.Series) -> pl.Series:
     return counts.to_frame().lazy().select(times).collect(engine="streaming").to_series()
 
 
+def from_time_text(texts: pl.Series) -> pl.Series:
+    """Microseconds from ISO text or digits. Each form is tried on what the earlier ones left."""
+    times = from_epoch(texts.cast(pl.Int64, strict=False))
+    for form in [*_ISO_FORMATS, None]:
+        rows = (times.is_null() & texts.is_not_null()).arg_true()
+        if rows.is_empty():
+            break
+        rest = texts.gather(rows)
+        if form is None:
+            parsed = from_epoch(rest.cast(pl.Float64, strict=False))
+        else:
+            # The year must come first and in full, or 01-02-03 would pass for the year 1.
+            iso = rest.set(rest.str.slice(4, 1) != "-", None).str.replace(" ", "T", literal=True)
+            parsed = iso.str.to_datetime(form, time_unit="us", strict=False).dt.epoch("us")
+        times = times.scatter(rows, parsed)
+    return times
+
+
 def as_time(value: object) -> int | None:
-    """Microseconds from one date, ISO text, year or count since 1970. None if it is no such."""
+    """Microseconds from one date, year, ISO text or count since 1970. None if it is no such."""
     text = re.sub(r"^(\d{4})$", r"\1-01-01", str(value).strip())
-    try:
-        if text[4:5] != "-":
-            count = int(text) if text.lstrip("-").isdecimal() else float(text)
-            time: int | None = from_epoch(pl.Series([count])).item()
-            return time
-        moment = datetime.fromisoformat(text)
-        return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
-    except (OverflowError, TypeError, ValueError):
-        return None
+    if text[4:5] == "-":
+        with suppress(ValueError):  # the usual forms, in a thousandth of polars' time
+            moment = datetime.fromisoformat(text)
+            return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(
+                microseconds=1
+            )
+    time: int | None = from_time_text(pl.Series([text])).item() if text.isascii() else None
+    return time

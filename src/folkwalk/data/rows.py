@@ -67,6 +67,11 @@ def select(table: Table, kept: NDArray[np.bool_]) -> Table:
     return type(table)(*columns)
 
 
+def span_of(user: int, users: Codes) -> slice:
+    """Where one user's rows lie in a sorted column."""
+    return slice(*users.searchsorted(np.array([user, user + 1], users.dtype)))
+
+
 def if_dated(time: Times | None) -> Times | None:
     """The times, or None if not one of them is a date."""
     return time if time is not None and time.max(initial=UNDATED) > UNDATED else None

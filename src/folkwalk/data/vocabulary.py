@@ -77,7 +77,8 @@ class Vocabulary:
             return None
         bare = text.strip()
         variants = [bare, bare.lower(), bare.capitalize(), bare.title(), bare.upper()]
-        for variant in (*variants, bare.lstrip("0"), bare.removesuffix(".0")):
+        padded = [bare.zfill(width) for width in range(len(bare) + 1, 14) if bare.isdecimal()]
+        for variant in (*variants, bare.lstrip("0"), bare.removesuffix(".0"), *padded):
             if self._find_one(variant) >= 0:
                 return variant
         nearby: set[int] = set()

@@ -15,7 +15,7 @@ _NO_COLUMNS, _NO_VALUES = frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.f
 
 
 class Sparse:
-    """Compressed rows, each with sorted, distinct columns."""
+    """Compressed rows. `places`, `at` and `has` need sorted, distinct columns, as a graph has."""
 
     def __init__(self, indptr: Array, indices: Array, values: Array, width: int) -> None:
         self.indptr = frozen(np.ascontiguousarray(indptr, np.int64))
@@ -212,8 +212,8 @@ class Sparse:
         rows = both.row_of_each_edge() % self.height
         return Sparse.from_pairs(rows, both.indices, both.values, self.shape)
 
-    def __matmul__(self, other: Self) -> "Sparse":
-        """For queries' rows only: every term of the product is held at once."""
+    def pushed_through(self, other: Self) -> "Sparse":
+        """The matrix product, for queries' rows only: all of its terms are held at once."""
         terms = other.take(self.indices).scale_rows(self.values)
         rows = self.row_of_each_edge().repeat(terms.lengths())
         return Sparse.from_pairs(rows, terms.indices, terms.values, (self.height, other.width))

@@ -83,7 +83,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         if not self.announced and compiling.data["dispatcher"].__module__.startswith(_PACKAGE):
             self.announced = True
             logging.getLogger("folkwalk").warning(
-                "Compiling folkwalk's kernels for this machine. Later runs skip this."
+                "Compiling the kernels that this work needs. Later runs reuse them."
             )
 
     def on_end(self, compiling: Any) -> None:

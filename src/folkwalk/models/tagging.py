@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from folkwalk.data.rows import span_of
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array
@@ -26,8 +27,8 @@ def suggestions(graph: Graph, user: int, item: int) -> Suggestions:
     Either code may be -1, for a newcomer.
     """
     users, items, tags, _ = graph.user_taggings
-    start, stop = users.searchsorted(np.array([user, user + 1], users.dtype))
-    items, tags = items[start:stop], tags[start:stop]
+    own = span_of(user, users)
+    items, tags = items[own], tags[own]
     given = tags[items == item]
     items, tags = items[-_MOST_TAGGINGS:], tags[-_MOST_TAGGINGS:]
 

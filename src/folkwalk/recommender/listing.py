@@ -13,7 +13,15 @@ from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer
 from folkwalk.recommender.options import Filter, ListOptions, page
-from folkwalk.recommender.reasons import SAVED, Columns, Visible, as_columns, why_listed
+from folkwalk.recommender.reasons import (
+    PICKED,
+    SAVED,
+    SAVED_OR_PICKED,
+    Columns,
+    Visible,
+    as_columns,
+    why_listed,
+)
 from folkwalk.recommender.tracing import Tracer
 from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import in_parallel, refuse_forked, spans
@@ -35,6 +43,14 @@ class Batch:
     #: How a reason starts, before the names of the query's items.
     lead: str = SAVED
     visible: Visible | None = None
+
+
+def wished(wishes: Queries, history: Queries | None) -> Batch:
+    """The one query of a visitor, or of a user whom the wishes steer."""
+    if history is None:
+        return Batch(1, lambda _: wishes, lead=PICKED)
+    query = history if wishes.are_blank()[0] else history.steered_by(wishes)
+    return Batch(1, lambda _: query, lead=SAVED_OR_PICKED if wishes.items.edges else SAVED)
 
 
 class Entries(NamedTuple):

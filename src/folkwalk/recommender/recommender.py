@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NoReturn, Unpack
 
@@ -31,12 +32,9 @@ from folkwalk.recommender.asking import (
     seed_codes,
     visitor,
 )
-from folkwalk.recommender.listing import Batch, list_items
+from folkwalk.recommender.listing import Batch, list_items, wished
 from folkwalk.recommender.options import ListOptions, page
 from folkwalk.recommender.reasons import (
-    PICKED,
-    SAVED,
-    SAVED_OR_PICKED,
     SIMILAR,
     as_columns,
     explanation,
@@ -125,14 +123,10 @@ class Recommender:
         refuse_forked()
         own = None if user is None else code_of(self.data.user_ids, user, "user")
         *seeds, _ = seed_codes(self.data, item=items, tag=tags, friend=friends, user=user)
-        query = visitor(self.data, *seeds)
-        if own is None:
-            batch = Batch(1, lambda _: query, lead=PICKED)
-        else:
-            history = Queries.of_users(self.graph, own)
-            query = history.steered_by(query) if any(map(len, seeds)) else history
-            lead = SAVED_OR_PICKED if len(seeds[0]) else SAVED
-            batch = Batch(1, lambda _: query, self.data.user_ids.take(own).alias("user_id"), lead)
+        history = None if own is None else Queries.of_users(self.graph, own)
+        batch = wished(visitor(self.data, *seeds), history)
+        if own is not None:
+            batch = replace(batch, owners=self.data.user_ids.take(own).alias("user_id"))
         return _whole(self._lists(batch, k, options))
 
     def similar_items(
@@ -198,7 +192,7 @@ class Recommender:
         dated = rows.item_time is not None
         sizes = {
             "saves": self.graph.user_items.matrix.edges,
-            "weights": int(np.count_nonzero(rows.saves.weight != 1)),
+            "weights": int(np.count_nonzero(self.graph.saves.matrix.values != 1)),
             "tags": len(rows.taggings.tag),
             "friends": len(rows.friendships.user),
             "dates": int(np.count_nonzero(rows.item_time != UNDATED)) if dated else 0,

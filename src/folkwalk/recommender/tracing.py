@@ -78,7 +78,7 @@ class Tracer:
         rows = np.add.outer(entries, self._items.edges * np.arange(len(parts))).ravel()
         lengths = np.full(len(entries), len(parts))
         mixture = Sparse.from_lengths(lengths, rows, rates[:, routes].ravel(), stacked.height)
-        return mixture.without_zeros() @ stacked
+        return mixture.without_zeros().pushed_through(stacked)
 
     def _tags_of(self, listed: Array, own_tags: Sparse, own_items: Sparse) -> Sparse:
         """Credit for the asker's tags and those on their items, where the listed item has them."""

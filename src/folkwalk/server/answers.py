@@ -12,12 +12,9 @@ from folkwalk.errors import FolkwalkError, UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.tagging import suggestions
-from folkwalk.recommender.listing import Batch, Entries, answerer
+from folkwalk.recommender.listing import Batch, Entries, answerer, wished
 from folkwalk.recommender.options import ListOptions, page
 from folkwalk.recommender.reasons import (
-    PICKED,
-    SAVED,
-    SAVED_OR_PICKED,
     SIMILAR,
     Columns,
     explanation,
@@ -26,7 +23,7 @@ from folkwalk.server import histories, requests, responses
 from folkwalk.server.responses import Id, ListedItem
 from folkwalk.server.view import UNKNOWN, View, unknown
 
-USERS_A_TURN = 32
+_USERS_A_TURN = 32
 #: How many of the items that are tagged like a new one stand in for it.
 _STAND_INS = 20
 
@@ -49,12 +46,8 @@ def recommend_for(view: View, wishes: requests.Wishes) -> responses.ItemList:
         if new_tags.isdisjoint(map(view.changes.key, wishes.tags)):
             raise unknown(*strangers[0])
     query = histories.of_visitor(view, wishes.items, wishes.tags, wishes.friends)
-    lead = PICKED
-    if wishes.user is not None:
-        history = histories.of_users(view, [wishes.user])
-        lead = SAVED_OR_PICKED if query.items.edges else SAVED
-        query = history if query.are_blank()[0] else history.steered_by(query)
-    items = _one_list(view, Batch(1, lambda _: query, lead=lead, visible=view.visible), wishes)
+    history = None if wishes.user is None else histories.of_users(view, [wishes.user])
+    items = _one_list(view, replace(wished(query, history), visible=view.visible), wishes)
     ignored = [id for _, id in strangers]
     return {"items": items, "ignored": ignored} if ignored else {"items": items}
 
@@ -69,7 +62,7 @@ def recommend_in_turns(
     answer = answerer(view.data, view.scorer, batch, asked.k, _options(view, asked))
     start = 0
     while start < len(users):
-        turn = users[start : start + (1 if asked.why else USERS_A_TURN)]
+        turn = users[start : start + (1 if asked.why else _USERS_A_TURN)]
         edited = [place for place, user in enumerate(turn) if user in view.changes.edits]
         turn = turn[: max(edited[0], 1)] if edited else turn
         entries = answer(slice(start, start + len(turn)))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from folkwalk.data.rows import NOBODY
+from folkwalk.data.rows import NOBODY, span_of
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.queries import Queries
@@ -113,8 +113,7 @@ def _snapshot_rows(
     rows = view.graph.rows
 
     def own(users: Array, *columns: Array) -> list[list[int]]:
-        start, stop = users.searchsorted(np.array([user, user + 1], users.dtype))
-        return [column[start:stop].tolist() for column in columns]
+        return [column[span_of(user, users)].tolist() for column in columns]
 
     if user == UNKNOWN:
         return {}, set(), set()

@@ -7,18 +7,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.ids import canonical
 from folkwalk.errors import FolkwalkError
 from folkwalk.models.base import Model
 from folkwalk.recommender.fitting import load
 from folkwalk.recommender.recommender import Recommender
-from folkwalk.server import answers, requests
 from folkwalk.server.state import State
 from folkwalk.server.view import IdTypes, View
+from folkwalk.server.warming import warm_up
 
 log = logging.getLogger("folkwalk.server")
 
@@ -29,25 +27,6 @@ class Origin(NamedTuple):
     data: Dataset
     model: Model
     fit: Callable[[], Recommender]
-
-
-def warm_up(view: View) -> None:
-    """Ask each kind of question once, so that no request waits for a kernel or a relation."""
-    user, item, tag = (
-        [*vocabulary.take(np.arange(min(len(vocabulary), 1))).to_list(), "?"][0]
-        for vocabulary in (view.data.user_ids, view.data.item_ids, view.data.tag_names)
-    )
-    crowd = [canonical(user)] * answers.USERS_A_TURN
-    list(answers.recommend_in_turns(view, crowd, requests.ItemPage(tagged=[tag])))
-    answers.recommend(view, requests.UserItems(user=user, why=True))
-    seeds = requests.Wishes(user=user, items=[item], tags=[tag], friends=[user], why=True)
-    answers.recommend_for(view, seeds)
-    if view.graph.users:
-        answers.similar_users(view, requests.UserPage(user=user))
-    if view.graph.items:
-        answers.similar_items(view, requests.SimilarItems(item=item, k=1, why=True))
-        answers.recommend_users(view, requests.ItemAudience(item=item))
-        answers.suggest_tags(view, requests.TagPage(user=user, item=item))
 
 
 def warm_view(model: Recommender, id_types: IdTypes) -> View:

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 import polars as pl
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as sql
 from pyspark.sql.types import StructType
 
 from folkwalk.errors import FolkwalkError, UnknownIdError, whole_number
@@ -88,12 +87,12 @@ def _surveyed(users: DataFrame, shipped: str, on_unknown: OnUnknown) -> tuple[in
     schema = StructType().add(PROBLEM, "string").add("unknown", "string")
     schema = schema.add("text", "boolean").add("count", "long")
     findings = mapped(users, partial(_survey, shipped, on_unknown), schema)
-    totals = findings.agg(*map(sql.max, (PROBLEM, "unknown", "text")), sql.sum("count"))
-    problem, unknown, text, count = totals.collect()[0]
+    found = pl.DataFrame(findings.toArrow())  # a row for each batch of users
+    problem, unknown, text = found.drop("count").max().row(0)
     refuse(problem)
     if unknown is not None:
         raise UnknownIdError(unknown)
-    return count or 0, bool(text)
+    return int(found["count"].sum()), bool(text)
 
 
 def _survey(shipped: str, on_unknown: OnUnknown, users: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -17,6 +17,8 @@ _THINGS = (
     "question paper resource document content recipe place venue business anime show"
 )
 _URLS = "url href link uri"
+_DONE = "read rated played watched viewed ordered purchased reviewed tagged"
+_ACTS = "order purchase review rating event transaction invoice"
 _OTHERS = "friend followee followed following contact"
 
 
@@ -26,7 +28,13 @@ def _each(nouns: str, ending: str) -> str:
 
 # For each of our columns, groups of usual names. The first group that a file has a name from wins.
 _USUAL_NAMES = {
-    "user": ["userid", "user", f"uid {_each(_PEOPLE, 'id')}", f"username login {_PEOPLE}"],
+    "user": [
+        "userid",
+        "user",
+        f"uid {_each(_PEOPLE, 'id')}",
+        f"username login {_PEOPLE}",
+        _each(_PEOPLE, "name"),
+    ],
     "item": [
         "itemid",
         "item",
@@ -36,7 +44,7 @@ _USUAL_NAMES = {
     ],
     "friend": [_each(_OTHERS, "id"), f"follows friendname {_OTHERS}"],
     "tag": ["tag", "tagname tagvalue keyword hashtag", "tagid"],
-    "tags": ["tags", "taglist keywords hashtags labels topics"],
+    "tags": ["tags", "taglist keywords hashtags labels topics bookshelves shelves"],
     "genres": ["genres", "genre"],
     "weight": ["weight", "plays playcount listens listencount count quantity qty", "clicks views"],
     "rating": [
@@ -51,6 +59,8 @@ _USUAL_NAMES = {
         "date",
         "time",
         "createdat created savedat addedat added dateadded adddate timeadded ts eventtime when",
+        f"{_each(_DONE, 'at')} {_each(_DONE, 'on')} {_each(_ACTS, 'date')} "
+        + " ".join(f"date{done}" for done in _DONE.split()),
     ],
     "title": ["title", f"itemtitle {_each(_THINGS, 'title')}"],
     "url": ["url", _URLS],
@@ -109,6 +119,15 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
         if len(known.intersection(map(simplify, row))) >= 2:
             return index
     return None
+
+
+def below_title(rows: Sequence[Sequence[str]]) -> int:
+    """Where no name is known: the first row that has something, but for a title of one cell."""
+    filled = {
+        at: count for at, row in enumerate(rows) if (count := sum(map(bool, map(str.strip, row))))
+    }
+    wide = [at for at, count in filled.items() if count > 1]
+    return wide[0] if 2 * len(wide) > len(filled) else min(filled, default=0)
 
 
 def match_columns(

@@ -154,7 +154,7 @@ def _find_format(cell: pl.Series, shapes: list[str]) -> str | None:
 
 def _signs(format: str) -> Counter[str]:
     """The characters that every date in this format has."""
-    return Counter(re.sub(r"%\W*\d*\w|\s", "", format.replace("%p", "M")).upper())
+    return Counter(re.sub(r"%[-_#:.\d]*.|\s", "", format.replace("%p", "M")).upper())
 
 
 def _parse(cells: pl.Series, format: str) -> pl.Series:

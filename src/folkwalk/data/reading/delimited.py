@@ -11,9 +11,9 @@ from typing import NamedTuple
 import polars as pl
 
 from folkwalk.data.reading import limits
-from folkwalk.data.reading.columns import fewest_columns, find_header
+from folkwalk.data.reading.columns import below_title, fewest_columns, find_header
 from folkwalk.data.reading.options import option
-from folkwalk.data.reading.sources import decode
+from folkwalk.data.reading.sources import decode, empty_file
 from folkwalk.data.reading.table import HEADER_SEARCH_ROWS, Request, Table, grid_table
 from folkwalk.errors import FolkwalkError
 
@@ -68,7 +68,7 @@ def _find_layout(text: str, request: Request) -> _Layout:
     options = request.options
     lines = [line[: limits.CELL_BYTES] for line in islice(_lines(text), HEADER_SEARCH_ROWS)]
     if not text or text.isspace():
-        raise FolkwalkError(f"{request.label} is empty. Export it again.")
+        raise empty_file(request.label)
     if "\0" in lines[0]:
         raise FolkwalkError(
             f"{request.label} is in no known format. If it is text, give {option('encoding')}."
@@ -86,8 +86,6 @@ def _find_layout(text: str, request: Request) -> _Layout:
         _, at, mark = min(found, key=lambda candidate: candidate[:2])
         return _Layout(mark, splits[mark][at], len(splits[mark][at]), at + 1)
 
-    first = next((index for index, line in enumerate(lines) if line.strip()), 0)
-
     def fit(mark: str) -> tuple[bool, bool, bool]:
         widths = [len(row) for row in splits[mark] if any(row)] or [0]
         wide_enough = max(widths) >= max(2, fewest_columns(options))
@@ -96,6 +94,7 @@ def _find_layout(text: str, request: Request) -> _Layout:
     mark = max(splits, key=fit)
     if fewest_columns(options):
         return _Layout(mark, None, max(map(len, splits[mark])), 0)
+    first = below_title(splits[mark])
     request.match(splits[mark][first])  # names what is missing, before a row can be blamed
     return _Layout(mark, splits[mark][first], len(splits[mark][first]), first + 1)
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 import polars as pl
 
 from folkwalk.data.reading import limits
-from folkwalk.data.reading.columns import ROLES, fewest_columns, find_header, simplify
+from folkwalk.data.reading.columns import ROLES, below_title, fewest_columns, find_header, simplify
 from folkwalk.data.reading.options import option
-from folkwalk.data.reading.sources import Source, zip_sources
+from folkwalk.data.reading.sources import Source, empty_file, zip_sources
 from folkwalk.data.reading.table import HEADER_SEARCH_ROWS, Request, Table, grid_table
 from folkwalk.errors import FolkwalkError, import_extra
 
@@ -19,12 +19,11 @@ def read_excel(source: Source, content: bytes, request: Request) -> list[Table]:
     """The one sheet that holds a table, or all of those that are named for our tables."""
     grids = _load_sheets(source, content, request)
     headers = {
-        sheet: find_header(grid.head(HEADER_SEARCH_ROWS).fill_null("").rows(), request.options)
-        for sheet, grid in grids.items()
+        sheet: find_header(_top_rows(grid), request.options) for sheet, grid in grids.items()
     }
     sheets = [sheet for sheet in grids if headers[sheet] is not None] or list(grids)[:1]
     if not sheets:
-        raise FolkwalkError(f"{request.label} is empty. Export it again.")
+        raise empty_file(request.label)
     if len(sheets) > 1:
         wanted = [request.role] if request.role else ROLES
         named = [sheet for sheet in sheets if simplify(sheet) in wanted]
@@ -40,9 +39,13 @@ def read_excel(source: Source, content: bytes, request: Request) -> list[Table]:
     return tables
 
 
+def _top_rows(grid: pl.DataFrame) -> list[tuple[str, ...]]:
+    return grid.head(HEADER_SEARCH_ROWS).fill_null("").rows()
+
+
 def _sheet_table(sheet: str, grid: pl.DataFrame, header_row: int | None, request: Request) -> Table:
     if header_row is None and not fewest_columns(request.options):
-        header_row = 0
+        header_row = below_title(_top_rows(grid))
     header = None if header_row is None else [name or "" for name in grid.row(header_row)]
     above = 0 if header_row is None else header_row + 1
     request = replace(request, label=f"{request.label}, sheet {sheet}", stem=sheet)

@@ -14,7 +14,7 @@ from folkwalk.data.reading import limits
 from folkwalk.data.reading.bookmarks import is_pinboard, owner_column, pinboard_table
 from folkwalk.data.reading.columns import ROLES
 from folkwalk.data.reading.flat_lines import parse_flat_lines
-from folkwalk.data.reading.sources import decode
+from folkwalk.data.reading.sources import decode, empty_file
 from folkwalk.data.reading.table import Request, Table, trimmed
 from folkwalk.errors import FolkwalkError
 
@@ -31,7 +31,7 @@ def read_json(content: bytes, request: Request) -> list[Table]:
     """A list of objects, bare or inside an object; or an object on each line."""
     text = decode(content, request.label, request.options.encoding)
     if not text or text.isspace():
-        raise FolkwalkError(f"{request.label} is empty. Export it again.")
+        raise empty_file(request.label)
     if re.match(r"\s*\{[^\n\r]*\}[ \t]*[\n\r]\s*\S", text):
         return [_read_lines(text, request)]
     _check_depth(text, request.label)

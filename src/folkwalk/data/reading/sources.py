@@ -114,9 +114,13 @@ def _unpack(stream: IO[bytes] | gzip.GzipFile, label: str, allowance: int) -> by
     return unpacked.getvalue()
 
 
+def empty_file(label: str) -> FolkwalkError:
+    return FolkwalkError(f"{label} is empty. Export it again.")
+
+
 def decode(content: bytes, label: str, encoding: str | None) -> str:
     if not content.lstrip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or only a byte-order mark
-        raise FolkwalkError(f"{label} is empty. Export it again.")
+        raise empty_file(label)
     if encoding is None:
         from bs4 import UnicodeDammit  # slow to import, and Parquet has no need of it
 

@@ -16,7 +16,7 @@ def history(graph: Graph, queries: Queries) -> Sparse:
     if (news := queries.news) is not None:
         for named, to_items in (news.tags, graph.item_tags.T), (news.friends, graph.user_items):
             if named.edges:
-                borrowed += named @ to_items.normalized().matrix
+                borrowed += named.pushed_through(to_items.normalized().matrix)
     if not borrowed.edges:
         return queries.items
     return queries.items + borrowed.normalize().scale_rows(np.maximum(queries.items.row_sums(), 1))
