@@ -94,13 +94,14 @@ def main() -> None:
     for flag, choices in (("--size", SIZES), ("--model", MODELS), ("--interface", INTERFACES)):
         parser.add_argument(flag, nargs="+", choices=choices, default=list(choices))
     parser.add_argument("--only", default="", help="a pattern for the features' names")
+    parser.add_argument("--no-reading", action="store_true", help="skip the file formats")
     parser.add_argument("-o", "--output", type=Path, help="write every row to this CSV file")
     asked, table, runs = parser.parse_args(), Table(), []
     with ExitStack() as stack:
         for size in asked.size:
             site = Site(size, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             runs.append(run := Run(site, asked, table))
-            if not asked.only or re.search("read|Dataset", asked.only):
+            if not asked.no_reading:
                 run.time_commands("", run.time("", formats.features(site)))
             for name in asked.model:
                 run.time_model(name)

@@ -160,3 +160,10 @@ def test_randoms_short_lists_are_the_start_of_its_whole_shuffle(medium):
     assert_frame_equal(fitted.recommend(range(5), 20), whole.filter(pl.col("rank") <= 20))
     last = whole.filter(user_id=0)["item_id"][-3:]
     assert fitted.recommend(0, allow=last)["item_id"].to_list() == last.to_list()
+
+
+def test_an_update_is_estimated_as_a_fit_is(monkeypatch):
+    model = fw.fit(fw.Dataset({"user_id": [1, 2], "item_id": [1, 1]}), fw.ItemKnn())
+    monkeypatch.setattr(costs, "memory_limit", lambda: 1)
+    with pytest.raises(fw.FolkwalkError, match="needs about"):
+        model.update(add=fw.Dataset({"user_id": [3], "item_id": [1]}))

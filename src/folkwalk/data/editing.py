@@ -24,6 +24,7 @@ from folkwalk.data.rows import (
 )
 from folkwalk.data.sorting import distinct_friendships, distinct_saves, distinct_taggings, locate
 from folkwalk.data.tags import TagVocabulary, encode_tags
+from folkwalk.data.texts import Positions
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError
 
@@ -88,7 +89,7 @@ def _with_tables(
     return replace(whole, thresholds=base.thresholds)
 
 
-def all_but(codes: Codes, count: int) -> Mask:
+def all_but(codes: Positions, count: int) -> Mask:
     """A mask of every code but these. A code of -1 or `count` stands for none."""
     kept = np.ones(count + 1, np.bool_)
     kept[codes] = False
@@ -123,7 +124,7 @@ def _removed(base: Contents, remove: Contents) -> Contents:
     untouched = (locate(spelled[:2], pairs) < 0) & (locate(_triples(base), triples[:3]) < 0)
     return _with_tables(
         base,
-        select(saves, locate(saves[:2], pairs) < 0),
+        select(saves, all_but(locate(pairs, saves[:2]), len(saves.user))),
         select(spelled, untouched),
         select(friendships, locate(friendships, links) < 0),
         base.catalog,
@@ -175,8 +176,8 @@ def _merge_tags(base: TagVocabulary, add: TagVocabulary) -> tuple[TagVocabulary,
 
 def _merge_ids(base: Vocabulary, add: Vocabulary) -> tuple[Vocabulary, list[Codes]]:
     """Both sets of ids, in the first one's type if that can hold them, and the two mappings."""
-    if (base.find(add.series) >= 0).all():
-        return base, [_mapping(np.arange(len(base), dtype=np.int32)), _codes_in(base, add.series)]
+    if ((known := base.find(add.series)) >= 0).all():
+        return base, [_mapping(np.arange(len(base), dtype=np.int32)), _mapping(known)]
     merged, codes = encode([base.series, add.series])
     if base.dtype.is_integer():
         for dtype in (base.dtype, pl.Int64()):

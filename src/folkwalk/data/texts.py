@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Positions = NDArray[np.integer[Any]]
 
 FEW = 64  # up to this many values, a Python loop beats the overhead of a vectorised call
+_FEW_TO_SEARCH = 2_000  # and up to this many, a binary search beats hashing all the strings
 _BATCH = 1 << 18  # strings converted at a time, since one polars value holds at most 4 GB
 
 
@@ -87,5 +88,10 @@ class Texts:
             return np.full(len(strings), -1, np.int32)
         if self.is_few(len(strings)):
             return np.array([self.find_one(text) for text in strings], np.int32)
+        if len(strings) <= _FEW_TO_SEARCH:
+            places = self.series.search_sorted(strings).to_numpy().clip(max=len(self) - 1)
+            return np.where(
+                (self.series[places] == strings).to_numpy(), places.astype(np.int32), -1
+            )
         positions = pl.int_range(len(self), dtype=pl.Int32, eager=True)
         return strings.replace_strict(self.series, positions, default=-1).to_numpy()

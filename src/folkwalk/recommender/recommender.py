@@ -17,7 +17,7 @@ from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.compiling import Array
 from folkwalk.models.base import Learned, Model
-from folkwalk.models.costs import Cost, check_batch
+from folkwalk.models.costs import Cost, check_batch, check_fit
 from folkwalk.models.people import People
 from folkwalk.models.queries import Queries
 from folkwalk.models.tagging import suggestions
@@ -226,7 +226,9 @@ class Recommender:
         return self.model.cost(self.graph)
 
     def _rebuilt(self, data: Dataset) -> "Recommender":
-        return Recommender(data, self.model, self.learned, Graph(data.rows, self.graph.threads))
+        graph = Graph(data.rows, self.graph.threads)
+        check_fit(self.model, self.model.cost(graph))
+        return Recommender(data, self.model, self.learned, graph)
 
     @cached_property
     def _people(self) -> People:

@@ -67,6 +67,7 @@ _USUAL_NAMES = {
     "available": ["available", "isavailable instock"],
     "private": ["private", "isprivate"],
 }
+_NOT_OF_A_NAME = re.compile(r"\(\d+ ?(-|–|to) ?\d+\)|[\W_]")
 _GROUPS = {field: [set(g.split()) for g in groups] for field, groups in _USUAL_NAMES.items()}
 _KNOWN = set[str]().union(*(group for groups in _GROUPS.values() for group in groups))
 _FIELD_NAMES = {field: field for field in _USUAL_NAMES} | {
@@ -86,7 +87,7 @@ _FIELDS_OF: dict[Role | None, set[str]] = {
 
 def simplify(name: str) -> str:
     """`User ID`, `userId` and `user_id` are one name, as are `Rating` and `Rating (1-5)`."""
-    return re.sub(r"\(\d+ ?(-|–|to) ?\d+\)|[\W_]", "", name).casefold()
+    return _NOT_OF_A_NAME.sub("", name).casefold()
 
 
 def stated_columns(options: ReadOptions) -> dict[str, str | int | None]:

@@ -40,12 +40,16 @@ class _Shuffles(DenseScorer):
         if sieve.only is not None:
             return super().best(queries, sieve, length)
         lists = Lists.empty(len(queries), length)
-        for query, head, _ in self._heads(queries):
-            admitted = sieve.allowed[head] & ~sieve.barred.has(np.full(len(head), query), head)
-            places = np.flatnonzero(admitted)[:length]
-            if len(places) < length:
-                return super().best(queries, sieve, length)
-            lists.nodes[query], lists.scores[query] = head[places], self._head_scores[places]
+        asking = np.flatnonzero(~queries.are_blank())
+        heads = np.array([head for _, head, _ in self._heads(queries)], np.int32)
+        heads = heads.reshape(len(asking), len(self._head_scores))
+        barred = sieve.barred.has(asking.repeat(heads.shape[1]), heads.ravel()).reshape(heads.shape)
+        admitted = sieve.allowed[heads] & ~barred
+        if length > heads.shape[1] or (admitted.sum(axis=1) < length).any():
+            return super().best(queries, sieve, length)
+        places = np.argsort(~admitted, axis=1, kind="stable")[:, :length]
+        lists.nodes[asking] = np.take_along_axis(heads, places, axis=1)
+        lists.scores[asking] = self._head_scores[places]
         return lists
 
     def _whole(self, queries: Queries) -> Array:
