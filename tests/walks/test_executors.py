@@ -9,6 +9,7 @@ from folkwalk.walks.beam import Beam
 from folkwalk.walks.expressions import Damped, Seed, Step, backward
 from folkwalk.walks.lists import Sieve
 from folkwalk.walks.neighbors import nearest
+from folkwalk.walks.program import Repeat, compile_routes
 from folkwalk.walks.walker import Walker
 from tests.walks.twin import Maker, evaluate, largest, relation, sparse
 
@@ -128,3 +129,9 @@ def test_nearest_keeps_each_rows_largest(size, count, with_self):
     similar = edges @ edges.T * (1 if with_self else 1 - np.eye(size))
     found = nearest(Step(there) @ Step(there.T), size, count, threads=2, with_self=with_self)
     np.testing.assert_array_equal(found.to_scipy().toarray(), largest(similar, similar, count))
+
+
+def test_routes_that_begin_with_one_loop_run_it_once():
+    start = Seed("nodes", 3) @ Damped(Scale(np.ones(3, np.float32)), 0.5, None, 1e-4)
+    program = compile_routes({"half": 0.5 * start, "whole": start}, ["nodes"])
+    assert sum(isinstance(line, Repeat) for line in program.instructions) == 1

@@ -83,6 +83,7 @@ class _Compiler:
     seed_names: Sequence[str]
     instructions: list[Instruction]
     known: dict[object, int] = field(default_factory=dict)
+    damped: dict[object, Terms] = field(default_factory=dict)
 
     def apply(self, walk: Walk, terms: Terms) -> Terms:
         match walk:
@@ -112,7 +113,10 @@ class _Compiler:
             case walks.Sharpen():
                 return (Term(self._sharpened(self.register(terms), walk)),)
             case walks.Damped():
-                return self._damped(walk, Term(self.register(terms)))
+                key = walk, self.register(terms)
+                if key not in self.damped:
+                    self.damped[key] = self._damped(walk, Term(key[1]))
+                return self.damped[key]
         raise TypeError(f"cannot compile {walk!r}")
 
     def register(self, terms: Terms) -> int:
