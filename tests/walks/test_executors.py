@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from folkwalk.walks.beam import Beam
-from folkwalk.walks.expressions import Damped, Seed, Step, backward
+from folkwalk.walks.expressions import Damped, Scale, Seed, Step, backward
 from folkwalk.walks.lists import Sieve
 from folkwalk.walks.neighbors import nearest
 from folkwalk.walks.program import Repeat, compile_routes
