@@ -8,27 +8,27 @@ from folkwalk.runtime import threads as _threads  # noqa: F401 (notes this proce
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset as Dataset
-    from folkwalk.data.reading import read as read
+    from folkwalk.data.readers import read as read
     from folkwalk.evaluation.comparison import evaluate as evaluate
     from folkwalk.evaluation.results import Evaluation as Evaluation
     from folkwalk.evaluation.splits import split as split
-    from folkwalk.evaluation.tuning import tune as tune
+    from folkwalk.evaluation.tuner import tune as tune
     from folkwalk.models.registry import *  # noqa: F403
-    from folkwalk.recommender.fitting import fit as fit
-    from folkwalk.recommender.fitting import load as load
     from folkwalk.recommender.recommender import Recommender as Recommender
+    from folkwalk.recommender.training import fit as fit
+    from folkwalk.recommender.training import load as load
 
 # Imported on first use, so that `folkwalk --help` does not wait for polars and numba.
 _HOMES = {
     "Dataset": "data.dataset",
-    "read": "data.reading",
-    "fit": "recommender.fitting",
-    "load": "recommender.fitting",
+    "read": "data.readers",
+    "fit": "recommender.training",
+    "load": "recommender.training",
     "Recommender": "recommender.recommender",
     "evaluate": "evaluation.comparison",
     "Evaluation": "evaluation.results",
     "split": "evaluation.splits",
-    "tune": "evaluation.tuning",
+    "tune": "evaluation.tuner",
 }
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 import folkwalk as fw
-from folkwalk.cli.running import run
+from folkwalk.cli.entry import run
 
 
 class Result(NamedTuple):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import folkwalk as fw
-from folkwalk.cli.reading import Reading
-from folkwalk.data.reading import ReadOptions
-from folkwalk.data.reading.download import PUBLIC_SETS
+from folkwalk.cli.read_options import Reading
+from folkwalk.data.readers import ReadOptions
+from folkwalk.data.readers.download import PUBLIC_SETS
 
 POSTS = 'user,item,tags\nada,a,"jazz, live"\nada,b,jazz\nbo,a,\nbo,c,Jazz\n'
 

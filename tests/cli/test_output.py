@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import folkwalk as fw
 from folkwalk.cli.tables import table
-from folkwalk.recommender import listing
+from folkwalk.recommender import lists
 
 FORMULAS = ["=1+1", "+1", "-1+1", "@sum", "\tx", "\rx", " =1", "-007"]
 PLAIN = ["-5", "-2.5", "a=b", "007", 'a,"b"\nc']
@@ -32,8 +32,8 @@ def save_catalog(ids, titles=None):
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "parquet"])
 def test_a_stream_of_frames_is_one_file(cli, monkeypatch, saved, model, suffix):
-    monkeypatch.setattr(listing, "_QUERIES_A_TASK", 2)
-    monkeypatch.setattr(listing, "_ROWS_A_FRAME", 1)
+    monkeypatch.setattr(lists, "_QUERIES_A_TASK", 2)
+    monkeypatch.setattr(lists, "_ROWS_A_FRAME", 1)
     assert cli("recommend", saved, "--all", "-o", f"out.{suffix}") == (0, "", "")
     read = getattr(pl, f"read_{suffix.replace('jsonl', 'ndjson')}")
     assert_frame_equal(read(f"out.{suffix}"), model.recommend(model.users), check_dtypes=False)

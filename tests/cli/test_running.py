@@ -18,7 +18,7 @@ from folkwalk.cli.messages import notices_on_stderr
 EVERY_HELP = """
 import sys, typer
 from folkwalk.cli.app import app
-from folkwalk.cli.running import run
+from folkwalk.cli.entry import run
 for name in typer.main.get_command(app).commands:
     assert run([name, "--help"]) == 0
 assert run([]) == run(["--help"]) == run(["--version"]) == 0
@@ -79,7 +79,7 @@ def test_a_failure_is_one_line(cli, saved, films, command, status, words):
 
 
 def test_running_out_of_memory_is_one_line(cli, films, monkeypatch):
-    monkeypatch.setattr("folkwalk.data.reading.read", lambda *_, **__: bytearray(2**60))
+    monkeypatch.setattr("folkwalk.data.readers.read", lambda *_, **__: bytearray(2**60))
     assert "Out of memory" in cli("inspect", films).error
 
 

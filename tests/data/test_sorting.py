@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from folkwalk.data.sorting import distinct_taggings, locate, sort_order
+from folkwalk.data.row_keys import distinct_taggings, locate, sort_order
 
 # Three codes of 31 bits do not fit one key.
 CODES = st.sampled_from([0, 1, 2, 2**20, 2**31 - 2, 2**31 - 1])

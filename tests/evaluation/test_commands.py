@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import folkwalk as fw
-from folkwalk.cli.running import run
+from folkwalk.cli.entry import run
 from tests.evaluation.sites import tables
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import folkwalk as fw
 from folkwalk.evaluation.papers import pongnumkul, pongnumkul_claims, zhang, zhang_claims
-from folkwalk.evaluation.tuning import Goal
+from folkwalk.evaluation.tuner import Goal
 from tests.evaluation.sites import pairs
 
 TABLE_VI = {

@@ -296,6 +296,6 @@ def test_data_without_tags_or_without_users_is_served(site, model):
 def test_loading_computes_nothing_again(site, model, tmp_path, monkeypatch):
     fitted = fw.fit(site.data, model)
     fitted.save(tmp_path / "model.fwalk")
-    monkeypatch.setattr("folkwalk.graph.shelf.frozen", lambda _: pytest.fail("an array was remade"))
+    monkeypatch.setattr("folkwalk.graph.cache.frozen", lambda _: pytest.fail("an array was remade"))
     loaded = fw.load(tmp_path / "model.fwalk")
     assert_frame_equal(loaded.recommend(1), fitted.recommend(1), check_exact=True)

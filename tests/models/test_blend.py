@@ -11,8 +11,8 @@ from scipy.special import logsumexp
 import folkwalk as fw
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import frozen
 from folkwalk.kernels.factors import refine_rows
+from folkwalk.kernels.jit import frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.models.blend import outline, softmax
 from folkwalk.models.blend.holdout import hold_out, without

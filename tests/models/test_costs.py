@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import folkwalk as fw
-from folkwalk.cli.running import run
+from folkwalk.cli.entry import run
 from folkwalk.graph.graph import Graph
 from folkwalk.models import costs
 from folkwalk.models.registry import MODELS

@@ -10,7 +10,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from folkwalk import FolkwalkError, read
-from folkwalk.data.reading import download as public
+from folkwalk.data.readers import download as public
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from folkwalk import FolkwalkError, read
-from folkwalk.data.reading.flat_lines import parse_flat_lines
+from folkwalk.data.readers.flat_lines import parse_flat_lines
 
 NUMBERS = ["7", "7.0", "-3", "3.10", "0.25", "1e2", "9223372036854775809", "12345678901234567.0"]
 NUMBERS += ["0.12345678901234567891", "123456789012345.12345", "1700000000.12345", "-0.0"]

@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from folkwalk import read
-from folkwalk.data.reading import limits
+from folkwalk.data.readers import limits
 
 
 @pytest.fixture

@@ -80,7 +80,7 @@ def test_indices_out_of_range_under_a_valid_checksum_are_refused(model, path):
     targets = [name for name, array in arrays.items() if name.endswith(codes) and array.size]
     assert len(targets) > 10
     # Every model saves the rows in the same way, so one of them tries those arrays.
-    for turn, name in enumerate(n for n in targets if n.startswith("shelf") or model == WALKS[0]):
+    for turn, name in enumerate(n for n in targets if n.startswith("cache") or model == WALKS[0]):
         wrong = with_value(arrays[name], arrays[name].size // 2, (2**30, -5, 2**30)[turn % 3])
         store.write(path, {**arrays, name: wrong}, meta)
         try:
@@ -98,11 +98,9 @@ def test_indices_out_of_range_under_a_valid_checksum_are_refused(model, path):
 )
 def test_arrays_of_the_wrong_shape_are_refused(model, change, path):
     arrays, meta = saved_parts(model, path)
-    shelved = [name for name in arrays if name.startswith("shelf/") and arrays[name].size > 1]
+    cached = [name for name in arrays if name.startswith("shelf/") and arrays[name].size > 1]
     for part in (":indptr", ":indices", ":values"):
-        store.write(
-            path, arrays | {n: change(arrays[n]) for n in shelved if n.endswith(part)}, meta
-        )
+        store.write(path, arrays | {n: change(arrays[n]) for n in cached if n.endswith(part)}, meta)
         with pytest.raises(fw.FolkwalkError, match="damaged"):
             answers(fw.load(path))
 

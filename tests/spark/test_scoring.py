@@ -98,7 +98,7 @@ def test_ids_too_large_for_spark_integers_keep_their_value(adapter, spark):
 
 
 def test_a_worker_loads_a_model_once_and_keeps_to_its_core(adapter, spark, model):
-    from folkwalk.spark.shipping import ship
+    from folkwalk.spark.model_files import ship
 
     adapter.recommend(model, model.users).count()
     name = ship(model, spark.sparkContext)
@@ -107,7 +107,7 @@ def test_a_worker_loads_a_model_once_and_keeps_to_its_core(adapter, spark, model
         import polars as pl
         import pyarrow as pa
 
-        from folkwalk.spark.shipping import received
+        from folkwalk.spark.model_files import received
 
         list(batches)
         threads = max(pl.thread_pool_size(), received(name).graph.threads)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from folkwalk.walks.beam import Beam
 from folkwalk.walks.expressions import Damped, Scale, Seed, Step, backward
-from folkwalk.walks.lists import Sieve
+from folkwalk.walks.lists import CandidateFilter
 from folkwalk.walks.neighbors import nearest
 from folkwalk.walks.program import Repeat, compile_routes
 from folkwalk.walks.walker import Walker
@@ -113,7 +113,7 @@ def test_best_lists_what_sorting_the_values_would(beam, seed, queries, length):
     allowed, barred = maker.rng.random(size) < 0.8, maker.rng.random((queries, size)) < 0.2
     values = read_all(walker, seeds, {"route": size})["route"] * allowed * ~barred
     packed = {name: sparse(rows) for name, rows in seeds.items()}
-    lists = walker.best(packed, "route", Sieve(allowed, sparse(barred)), length)
+    lists = walker.best(packed, "route", CandidateFilter(allowed, sparse(barred)), length)
     for nodes, scores, row in zip(*lists, values, strict=True):
         expected = [node for node in np.argsort(-row, kind="stable") if row[node] > 0][:length]
         assert nodes.tolist() == expected + [-1] * (length - len(expected))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from folkwalk.graph.cache import ArrayCache
 from folkwalk.graph.relation import Relation
-from folkwalk.graph.shelf import Shelf
 from folkwalk.graph.sparse import Sparse
 from folkwalk.walks.expressions import Chain, Damped, Scale, Seed, Sharpen, Step, Sum, Weighted
 
@@ -15,7 +15,7 @@ def sparse(dense):
 
 
 def relation(dense):
-    return Relation(Shelf(), "edges", dense.shape, lambda: sparse(dense))
+    return Relation(ArrayCache(), "edges", dense.shape, lambda: sparse(dense))
 
 
 class Maker:
@@ -85,10 +85,10 @@ def evaluate(walk, seeds, beam=None, x=None):
     match walk:
         case Seed(name):
             return seeds[name].astype(float)
-        case Step(edges, breadth):
+        case Step(edges, beam_scale):
             edges = edges.matrix.to_scipy().toarray().astype(float)
             if beam is not None:
-                x = largest(x, x, math.ceil(beam.width * breadth))
+                x = largest(x, x, math.ceil(beam.width * beam_scale))
                 edges = largest(edges, edges / np.sqrt(edges.sum(axis=0) + 1e-30), beam.fan_out)
             return x @ edges
         case Scale(factors):

@@ -3,6 +3,6 @@
 Help must appear at once, so whatever needs polars, numpy or numba is imported where it is used.
 """
 
-from folkwalk.cli.running import main
+from folkwalk.cli.entry import main
 
 __all__ = ["main"]

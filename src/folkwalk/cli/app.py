@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from folkwalk.cli import describing, keeping, queries
+from folkwalk.cli import descriptions, model_files, queries
 from folkwalk.cli.download import download
 from folkwalk.cli.evaluate import evaluate
 from folkwalk.cli.groups import with_groups
-from folkwalk.cli.helping import HelpfulCommand, HelpfulGroup
+from folkwalk.cli.help import HelpfulCommand, HelpfulGroup
 from folkwalk.cli.reproduce import reproduce
 from folkwalk.cli.serve import serve
 from folkwalk.cli.tune import tune
@@ -18,13 +18,13 @@ COMMANDS = (
     queries.similar,
     queries.suggest_tags,
     queries.explain,
-    describing.inspect,
-    keeping.fit,
-    keeping.update,
+    descriptions.inspect,
+    model_files.fit,
+    model_files.update,
     evaluate,
     tune,
     reproduce,
-    describing.models,
+    descriptions.models,
     download,
     serve,
 )

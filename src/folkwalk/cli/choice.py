@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from folkwalk.cli.helping import model_option
+from folkwalk.cli.help import model_option
 from folkwalk.cli.messages import UsageError
-from folkwalk.cli.reading import assignments
+from folkwalk.cli.read_options import assignments
 from folkwalk.errors import FolkwalkError
 
 if TYPE_CHECKING:

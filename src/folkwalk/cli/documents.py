@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from folkwalk.cli.helping import output_option
+from folkwalk.cli.help import output_option
 from folkwalk.cli.messages import UsageError, say
 from folkwalk.cli.output import Format, Output
 from folkwalk.cli.targets import check_target, tidy_on_termination

@@ -15,7 +15,7 @@ def download(
     ] = Path(),
 ) -> None:
     """Fetch a public data set from its makers, and show its terms."""
-    from folkwalk.data.reading import download as public
+    from folkwalk.data.readers import download as public
 
     wanted = public.public_set(name)
     say(wanted.title)

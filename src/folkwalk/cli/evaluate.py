@@ -13,7 +13,7 @@ from folkwalk.cli.choice import (
     read_settings,
 )
 from folkwalk.cli.documents import Publishing
-from folkwalk.cli.helping import model_option, scoring_option
+from folkwalk.cli.help import model_option, scoring_option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.source import Source
 

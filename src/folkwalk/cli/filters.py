@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from folkwalk.cli.helping import list_option
+from folkwalk.cli.help import list_option
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset

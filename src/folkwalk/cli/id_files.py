@@ -9,10 +9,10 @@ from pathlib import Path
 import polars as pl
 
 from folkwalk.cli.messages import UsageError, counted, say, warn
-from folkwalk.data.reading import ReadOptions, cells
-from folkwalk.data.reading.columns import simplify
-from folkwalk.data.reading.formats import SUFFIXES, read_tables
-from folkwalk.data.reading.sources import decode, file_source, opening
+from folkwalk.data.readers import ReadOptions, cells
+from folkwalk.data.readers.columns import simplify
+from folkwalk.data.readers.formats import SUFFIXES, read_tables
+from folkwalk.data.readers.sources import decode, file_source, opening
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError, shown
 

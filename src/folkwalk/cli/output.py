@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
-from folkwalk.cli.helping import output_option
+from folkwalk.cli.help import output_option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.targets import check_target, tidy_on_termination
 

@@ -8,7 +8,7 @@ import typer
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.filters import Filters, Length, Offset
 from folkwalk.cli.groups import flags_given
-from folkwalk.cli.helping import option
+from folkwalk.cli.help import option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.output import Output
 from folkwalk.cli.source import Source

@@ -8,7 +8,7 @@ import typer
 from folkwalk.cli.choice import Threads
 from folkwalk.cli.documents import Publishing
 from folkwalk.cli.evaluate import Seed
-from folkwalk.cli.helping import scoring_option
+from folkwalk.cli.help import scoring_option
 from folkwalk.cli.messages import say
 from folkwalk.cli.source import Source
 

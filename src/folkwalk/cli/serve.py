@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.groups import flags_given
-from folkwalk.cli.helping import option
+from folkwalk.cli.help import option
 from folkwalk.cli.messages import UsageError
 from folkwalk.cli.source import Source
 from folkwalk.errors import import_extra
@@ -57,10 +57,10 @@ def serve(
             raise UsageError(f"{flags[0]} needs data to work on. Name the data, or leave it out.")
     for module in ("fastapi", "uvicorn", "httptools", "prometheus_client"):
         import_extra(module, "serve")
-    from folkwalk.server import running
+    from folkwalk.server import process
 
     logging.getLogger("folkwalk.server").setLevel(logging.INFO)
-    running.serve(
+    process.serve(
         (lambda: _origin(source, choice)) if source.inputs else None,
         host=host,
         port=port,

@@ -9,9 +9,9 @@ import typer
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.groups import flags_given
-from folkwalk.cli.helping import reading_option
+from folkwalk.cli.help import reading_option
 from folkwalk.cli.messages import UsageError
-from folkwalk.cli.reading import Reading
+from folkwalk.cli.read_options import Reading
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset
@@ -79,9 +79,9 @@ class Source:
     def dataset(self, *, quiet: bool = False) -> "Dataset":
         """The data in the files, or that which the saved model holds."""
         if saved := self.saved_model():
-            from folkwalk.recommender import saving
+            from folkwalk.recommender import model_file
 
-            return saving.read(saved).data
+            return model_file.read(saved).data
         return self.reading.read(self.paths or (), quiet=quiet, **vars(self.tables))
 
     def recommender(self, choice: ModelChoice) -> "Recommender":

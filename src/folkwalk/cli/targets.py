@@ -23,7 +23,7 @@ def check_target(target: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def is_data_file(path: Path) -> bool:
-    from folkwalk.data.reading.formats import SUFFIXES
+    from folkwalk.data.readers.formats import SUFFIXES
 
     return path.is_file() and path.suffix.lower() in {*SUFFIXES, ".gz", ".zip"}
 

@@ -7,14 +7,14 @@ import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.documents import write_text
 from folkwalk.cli.evaluate import Protocol
-from folkwalk.cli.helping import scoring_option
+from folkwalk.cli.help import scoring_option
 from folkwalk.cli.messages import counted, say
 from folkwalk.cli.output import Format, Output
 from folkwalk.cli.source import Source
 from folkwalk.errors import FolkwalkError
 
 if TYPE_CHECKING:
-    from folkwalk.evaluation.tuning import Trial
+    from folkwalk.evaluation.tuner import Trial
 
 
 def tune(
@@ -32,7 +32,7 @@ def tune(
     output.check(*source.inputs, choice.settings)
     import polars as pl
 
-    from folkwalk.evaluation.tuning import free_ranges
+    from folkwalk.evaluation.tuner import free_ranges
 
     start = choice.build()
     if not (searched := list(free_ranges(start))):

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkwalk.data.catalog import Catalog
-from folkwalk.data.encoding import gather, renumbering
+from folkwalk.data.codes import gather, renumbering
+from folkwalk.data.row_keys import distinct_taggings
 from folkwalk.data.rows import (
     UNDATED,
     Codes,
@@ -19,7 +20,6 @@ from folkwalk.data.rows import (
     Times,
     if_dated,
 )
-from folkwalk.data.sorting import distinct_taggings
 from folkwalk.data.tags import TagVocabulary
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError, shown

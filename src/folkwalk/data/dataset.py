@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from folkwalk.data import editing
-from folkwalk.data.building import build
+from folkwalk.data.builder import build
 from folkwalk.data.contents import Contents, compacted
 from folkwalk.data.implied import Implied
-from folkwalk.data.pruning import survivors
+from folkwalk.data.k_core import survivors
 from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
 from folkwalk.data.state import from_state, to_state
 from folkwalk.data.vocabulary import Vocabulary, as_positions

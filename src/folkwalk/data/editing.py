@@ -8,9 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from folkwalk.data.catalog import Catalog
+from folkwalk.data.codes import encode, gather
 from folkwalk.data.contents import Contents, assemble, compacted, recode
-from folkwalk.data.encoding import encode, gather
 from folkwalk.data.ids import fits
+from folkwalk.data.row_keys import distinct_friendships, distinct_saves, distinct_taggings, locate
 from folkwalk.data.rows import (
     NOBODY,
     Codes,
@@ -22,7 +23,6 @@ from folkwalk.data.rows import (
     select,
     stack,
 )
-from folkwalk.data.sorting import distinct_friendships, distinct_saves, distinct_taggings, locate
 from folkwalk.data.tags import TagVocabulary, encode_tags
 from folkwalk.data.texts import Positions
 from folkwalk.data.vocabulary import Vocabulary

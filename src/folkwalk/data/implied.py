@@ -7,8 +7,8 @@ import polars as pl
 
 from folkwalk.data.contents import Contents
 from folkwalk.data.editing import all_but
+from folkwalk.data.row_keys import distinct_saves, locate
 from folkwalk.data.rows import NOBODY, select
-from folkwalk.data.sorting import distinct_saves, locate
 from folkwalk.errors import FolkwalkError
 
 

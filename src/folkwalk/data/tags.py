@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from folkwalk.data.encoding import factorize, gather, rank_numbers, rank_words, renumbering
+from folkwalk.data.codes import factorize, gather, rank_numbers, rank_words, renumbering
 from folkwalk.data.ids import canonical
 from folkwalk.data.rows import Codes
 from folkwalk.data.texts import Texts

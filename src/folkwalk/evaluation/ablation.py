@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.row_keys import with_untagged
 from folkwalk.data.rows import NOBODY, select
-from folkwalk.data.sorting import with_untagged
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 
 def ablations(data: Dataset) -> dict[str, Dataset]:

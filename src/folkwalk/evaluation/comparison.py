@@ -9,7 +9,7 @@ from folkwalk.evaluation import splits
 from folkwalk.evaluation.results import Evaluation
 from folkwalk.evaluation.runs import Ledger, Run
 from folkwalk.evaluation.splits import DEFAULT_SHARE, SplitBy
-from folkwalk.evaluation.tuning import MOST_USERS, Goal, search
+from folkwalk.evaluation.tuner import MOST_USERS, Goal, search
 from folkwalk.models.base import Model
 from folkwalk.models.registry import DEFAULT_MODEL, as_model, model_named
 from folkwalk.runtime.progress import track

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from folkwalk.evaluation.splits import Split
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.recommender.recommender import Recommender
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.evaluation.lists import Listed
 from folkwalk.graph.sparse import Sparse, inverse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 #: Each metric's name in frames and options, and in print.
 ACCURACY = {

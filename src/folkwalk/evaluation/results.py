@@ -6,13 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from folkwalk.evaluation import wording
+from folkwalk.evaluation import verdicts
 from folkwalk.evaluation.document import Document, Section
 from folkwalk.evaluation.metrics import ACCURACY
 from folkwalk.evaluation.runs import GROUPS, KINDS, Ledger
 from folkwalk.evaluation.significance import against_best, anova, estimates, paired_tests
 from folkwalk.evaluation.splits import Split
-from folkwalk.evaluation.tuning import Goal
+from folkwalk.evaluation.tuner import Goal
 from folkwalk.evaluation.variety import VARIETY
 from folkwalk.models.base import Model
 
@@ -135,18 +135,18 @@ class Evaluation(Document):
         return self._users.with_columns(user=ids).rename({"user": "user_id"})
 
     def headline(self) -> str:
-        return wording.headline(self.about, self.summary)
+        return verdicts.headline(self.about, self.summary)
 
     def findings(self) -> list[str]:
-        return wording.findings(self.about, self.summary, self.tests, self.ablations)
+        return verdicts.findings(self.about, self.summary, self.tests, self.ablations)
 
     def sections(self) -> list[Section]:
         found = [
-            wording.accuracy(self.about, self.scores, self.tests, self.anova),
-            wording.variety(self.summary),
-            wording.ablations(self.about, self.summary, self.ablations),
-            wording.breakdowns(self.about, self.breakdowns),
-            wording.settings(self.about, self.models),
+            verdicts.accuracy(self.about, self.scores, self.tests, self.anova),
+            verdicts.variety(self.summary),
+            verdicts.ablations(self.about, self.summary, self.ablations),
+            verdicts.breakdowns(self.about, self.breakdowns),
+            verdicts.settings(self.about, self.models),
         ]
         return [section for section in found if section is not None]
 

@@ -14,12 +14,12 @@ from folkwalk.evaluation.ablation import ablations
 from folkwalk.evaluation.lists import make_lists
 from folkwalk.evaluation.metrics import accuracy
 from folkwalk.evaluation.splits import Split
-from folkwalk.evaluation.tuning import Goal
+from folkwalk.evaluation.tuner import Goal
 from folkwalk.evaluation.variety import Variety
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Model
-from folkwalk.recommender.fitting import fit
+from folkwalk.recommender.training import fit
 
 #: The most items that a user of each group holds in training.
 _HISTORY_LIMITS = (0, 2, 5, 10, 20, 50, 100)

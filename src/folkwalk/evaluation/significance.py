@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 LEVEL = 0.05
 

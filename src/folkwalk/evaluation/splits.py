@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset, require_dataset
+from folkwalk.data.k_core import held_pairs
 from folkwalk.data.notations import as_time
-from folkwalk.data.pruning import held_pairs
+from folkwalk.data.row_keys import locate
 from folkwalk.data.rows import NOBODY, UNDATED, Codes, Saves, Taggings, Times, select
-from folkwalk.data.sorting import locate
 from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.runtime.threads import refuse_forked
 
 #: A share of each user's items, "last" for each user's latest item, or a date.

@@ -5,9 +5,9 @@ import numpy as np
 from folkwalk.evaluation.lists import Listed, make_lists
 from folkwalk.evaluation.splits import Split
 from folkwalk.graph.sparse import Sparse, inverse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.popular import Popular
-from folkwalk.recommender.fitting import fit
+from folkwalk.recommender.training import fit
 from folkwalk.runtime.threads import spans
 
 VARIETY = ("novelty", "diversity", "serendipity")

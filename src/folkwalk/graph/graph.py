@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from folkwalk.data.rows import NOBODY, Rows, Taggings
+from folkwalk.graph.cache import ArrayCache
 from folkwalk.graph.relation import Relation
-from folkwalk.graph.shelf import Shelf
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 _LARGE = 2_000_000
 
@@ -18,10 +18,10 @@ _LARGE = 2_000_000
 class Graph:
     """Users, items and tags, and the edges between them. Each is made when first needed."""
 
-    def __init__(self, rows: Rows, threads: int = 1, shelf: Shelf | None = None) -> None:
+    def __init__(self, rows: Rows, threads: int = 1, cache: ArrayCache | None = None) -> None:
         self.rows = rows
         self.threads = threads
-        self.shelf = shelf or Shelf()
+        self.cache = cache or ArrayCache()
         self.users, self.items, self.tags = rows.user_count, rows.item_count, rows.tag_count
 
         user_items = self.users, self.items
@@ -38,7 +38,7 @@ class Graph:
         self.friends = self.relation("friends", (self.users, self.users), self._friends)
 
     def relation(self, name: str, shape: tuple[int, int], make: Callable[[], Sparse]) -> Relation:
-        return Relation(self.shelf, name, shape, make)
+        return Relation(self.cache, name, shape, make)
 
     def make_room(self) -> None:
         """Free earlier graphs before this one grows. They hold cycles, so they linger otherwise."""
@@ -54,7 +54,7 @@ class Graph:
     def holders(self) -> Array:
         """How many users hold each item."""
         held = self.weights.matrix
-        return self.shelf.array(
+        return self.cache.array(
             "holders", (self.items,), lambda: held.column_counts().astype(np.float32)
         )
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from folkwalk.graph.shelf import Shelf, require
+from folkwalk.graph.cache import ArrayCache, require
 from folkwalk.graph.sparse import Sparse, inverse, raised
-from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.sparse import keep_strongest
 
 
@@ -17,11 +17,11 @@ class Relation:
     """
 
     def __init__(
-        self, shelf: Shelf, name: str, shape: tuple[int, int], make: Callable[[], Sparse]
+        self, cache: ArrayCache, name: str, shape: tuple[int, int], make: Callable[[], Sparse]
     ) -> None:
         self.name = name
         self.shape = shape
-        self._shelf = shelf
+        self._cache = cache
         self._make = make
         self._matrix: Sparse | None = None
         self._reverse: Relation | None = None
@@ -31,7 +31,7 @@ class Relation:
     @property
     def matrix(self) -> Sparse:
         if self._matrix is None:
-            parts = self._shelf.arrays(self.name, ("indptr", "indices", "values"), self._parts)
+            parts = self._cache.arrays(self.name, ("indptr", "indices", "values"), self._parts)
             matrix = Sparse(parts[0], parts[1], parts[2], self.shape[1])
             require(matrix.shape == self.shape and _in_bounds(matrix), self.name)
             self._matrix = matrix
@@ -45,13 +45,13 @@ class Relation:
         """A relation of the same shape, made from this one's matrix."""
         if name not in self._derived:
             self._derived[name] = Relation(
-                self._shelf, f"{self.name}.{name}", self.shape, lambda: change(self.matrix)
+                self._cache, f"{self.name}.{name}", self.shape, lambda: change(self.matrix)
             )
         return self._derived[name]
 
     def vector(self, name: str, measure: Callable[[Sparse], Array]) -> Array:
         """A float32 for each row, made from this one's matrix."""
-        return self._shelf.array(
+        return self._cache.array(
             f"{self.name}.{name}", self.shape[:1], lambda: measure(self.matrix).astype(np.float32)
         )
 
@@ -59,7 +59,7 @@ class Relation:
     def T(self) -> "Relation":
         if self._reverse is None:
             reverse = Relation(
-                self._shelf, f"{self.name}.T", self.shape[::-1], lambda: self.matrix.transposed()
+                self._cache, f"{self.name}.T", self.shape[::-1], lambda: self.matrix.transposed()
             )
             reverse._reverse = self
             self._reverse = reverse

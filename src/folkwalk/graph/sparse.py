@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse as scipy_sparse
 
-from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.sparse import SparseArrays, find_each, take_rows
 
 _FEW_PAIRS = 5_000  # up to this many, SciPy takes longer to check its input than to add it up

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from folkwalk.kernels.compiling import Array, Index, helper, kernel
+from folkwalk.kernels.jit import Array, Index, helper, kernel
 from folkwalk.kernels.lanes import intrinsic, prefetch_address, prefetch_entry
-from folkwalk.kernels.ranking import Admission, finish, offer
+from folkwalk.kernels.ranking import FilterArrays, finish, offer
 from folkwalk.kernels.sparse import nth_largest
 
 SEED, MIX, SHARPEN, LOOP = range(4)
@@ -269,7 +269,7 @@ def rank_walks(
     seeds: Seeds,
     output: int,
     scratch: Scratch,
-    sieve: Admission,
+    candidates: FilterArrays,
     nodes: Array,
     scores: Array,
 ) -> None:
@@ -281,7 +281,7 @@ def rank_walks(
         for place in range(start, start + scratch.lengths[output]):
             if scratch.values[place] >= best_scores[0]:
                 node = np.int64(scratch.nodes[place])
-                offer(best, best_scores, sieve, query, node, scratch.values[place])
+                offer(best, best_scores, candidates, query, node, scratch.values[place])
         finish(best, best_scores)
 
 

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
-from folkwalk.kernels.compiling import Array, helper, kernel
 from folkwalk.kernels.factors import refine, times
+from folkwalk.kernels.jit import Array, helper, kernel
 from folkwalk.kernels.lanes import add_scaled, dot, load, prefetch_entry, store, zeros
-from folkwalk.kernels.ranking import Admission, finish, offer
+from folkwalk.kernels.ranking import FilterArrays, finish, offer
 from folkwalk.kernels.sparse import SparseArrays
 
 # With v the route's value over its peak among unseen items, a route adds
@@ -119,7 +119,7 @@ def blend(
     prior: Prior,
     marks: Array,
     solution: Array,
-    sieve: Admission,
+    candidates: FilterArrays,
     nodes: Array,
     scores: Array,
     readings: Array,
@@ -166,7 +166,7 @@ def blend(
                 total += linear * liking + root * np.sqrt(max(liking, np.float32(0)))
                 if total < floor:
                     continue
-                offer(best, best_scores, sieve, query, np.int64(node), total)
+                offer(best, best_scores, candidates, query, np.int64(node), total)
                 floor = best_scores[0]
         for edge in range(seen.indptr[query], seen.indptr[query + 1]):
             marks[seen.indices[edge]] = 0

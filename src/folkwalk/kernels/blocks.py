@@ -6,7 +6,7 @@ make the arena's row `targets[n]` out of its other rows.
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array, kernel
+from folkwalk.kernels.jit import Array, kernel
 from folkwalk.kernels.lanes import add_distance, add_scaled, load, prefetch, store, where, zeros
 
 #: Edges between asking for a row and needing it. `sources` has this many spare entries at its end.

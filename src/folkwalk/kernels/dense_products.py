@@ -4,7 +4,7 @@ BLAS would give a row different last digits alone and in a batch, and would star
 A matrix `chunks` vectors wide comes as a block in which each row takes `chunks` elements.
 """
 
-from folkwalk.kernels.compiling import Array, kernel
+from folkwalk.kernels.jit import Array, kernel
 from folkwalk.kernels.lanes import add_scaled, dot, load, store, zeros
 
 

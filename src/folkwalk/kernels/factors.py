@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array, Index, helper, kernel
+from folkwalk.kernels.jit import Array, Index, helper, kernel
 from folkwalk.kernels.lanes import add_scaled, dot, lane, load, prefetch, store, zeros
 
 _CONVERGED = 1e-20

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import models, register_model
 
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 ALIGNMENT = 64
 # LLVM takes a vector apart float by float unless its length is a power of two, so a row is held

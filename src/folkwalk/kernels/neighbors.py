@@ -3,8 +3,8 @@
 import numpy as np
 
 from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
-from folkwalk.kernels.compiling import Array, kernel
-from folkwalk.kernels.ranking import Admission, finish, offer
+from folkwalk.kernels.jit import Array, kernel
+from folkwalk.kernels.ranking import FilterArrays, finish, offer
 from folkwalk.kernels.sparse import nth_largest
 
 # Similarities that are equal on paper differ in their last float32 digits.
@@ -17,7 +17,7 @@ def nearest_rows(
     seeds: Seeds,
     output: int,
     scratch: Scratch,
-    sieve: Admission,
+    candidates: FilterArrays,
     left_out: Array,
     nodes: Array,
     similarities: Array,
@@ -38,7 +38,7 @@ def nearest_rows(
         for place in range(count):
             level = cut if abs(values[place] - cut) <= TIE * cut else values[place]
             if level >= cut:
-                offer(best, levels, sieve, query, np.int64(reached[place]), level)
+                offer(best, levels, candidates, query, np.int64(reached[place]), level)
         finish(best, levels)
         for rank in range(keep):
             if best[rank] >= 0:

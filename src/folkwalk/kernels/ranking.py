@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array, Index, helper, kernel, quick_kernel
+from folkwalk.kernels.jit import Array, Index, helper, kernel, quick_kernel
 from folkwalk.kernels.lanes import above, load
 from folkwalk.kernels.sparse import find
 
 NO_NODE = -1
 
 
-class Admission(NamedTuple):
+class FilterArrays(NamedTuple):
     """A mask for all queries, and each query's sorted exclusions and permissions."""
 
     allowed: Array
@@ -26,8 +26,8 @@ class Admission(NamedTuple):
 
 
 @helper
-def admits(sieve: Admission, query: int, node: Index) -> bool:
-    allowed, barred_indptr, barred, only_indptr, only = sieve
+def admits(candidates: FilterArrays, query: int, node: Index) -> bool:
+    allowed, barred_indptr, barred, only_indptr, only = candidates
     if not allowed[node] or find(barred_indptr, barred, query, node) >= 0:
         return False
     return len(only_indptr) == 0 or bool(find(only_indptr, only, query, node) >= 0)
@@ -56,10 +56,10 @@ def _replace_worst(nodes: Array, scores: Array, size: int, node: Index, score: A
 
 @helper
 def offer(
-    nodes: Array, scores: Array, sieve: Admission, query: int, node: Index, score: Any
+    nodes: Array, scores: Array, candidates: FilterArrays, query: int, node: Index, score: Any
 ) -> None:
     """Put a node on one query's list if it earns a place."""
-    if _outranks(score, node, scores[0], nodes[0]) and admits(sieve, query, node):
+    if _outranks(score, node, scores[0], nodes[0]) and admits(candidates, query, node):
         _replace_worst(nodes, scores, len(nodes), node, score)
 
 
@@ -78,7 +78,7 @@ def rank_block(
     values: Array,
     floor_block: Array,
     floors: Array,
-    sieve: Admission,
+    candidates: FilterArrays,
     first_query: int,
     nodes: Array,
     scores: Array,
@@ -91,16 +91,16 @@ def rank_block(
             for lane in range(lanes):
                 if contenders >> lane & 1:
                     query = first_query + lane
-                    offer(nodes[query], scores[query], sieve, query, node, values[node, lane])
+                    offer(nodes[query], scores[query], candidates, query, node, values[node, lane])
                     floors[0, lane] = scores[query, 0]
     for query in range(first_query, first_query + lanes):
         finish(nodes[query], scores[query])
 
 
 @quick_kernel
-def fill(order_indptr: Array, order: Array, sieve: Admission, nodes: Array) -> None:
+def fill(order_indptr: Array, order: Array, candidates: FilterArrays, nodes: Array) -> None:
     """Fill the lists' empty places in a fixed order: one for all queries, or one for each."""
-    listed = np.zeros(len(sieve.allowed), np.bool_)
+    listed = np.zeros(len(candidates.allowed), np.bool_)
     for query in range(len(nodes)):
         row = nodes[query]
         ranked = 0
@@ -113,7 +113,7 @@ def fill(order_indptr: Array, order: Array, sieve: Admission, nodes: Array) -> N
             if length == len(row):
                 break
             node = np.int64(order[place])
-            if not listed[node] and admits(sieve, query, node):
+            if not listed[node] and admits(candidates, query, node):
                 row[length] = node
                 length += 1
         for place in range(ranked):

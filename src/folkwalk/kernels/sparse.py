@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array, Index, helper, kernel, quick_kernel
+from folkwalk.kernels.jit import Array, Index, helper, kernel, quick_kernel
 
 
 class SparseArrays(NamedTuple):

@@ -62,7 +62,7 @@ class Model(pydantic.BaseModel, ABC):
 
     @abstractmethod
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        """Get ready for queries. Costly arrays go on the graph's shelf, which saves them."""
+        """Get ready for queries. Costly arrays go on the graph's cache, which saves them."""
 
     def __repr__(self) -> str:
         changed = self.model_dump(exclude_defaults=True)

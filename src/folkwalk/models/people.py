@@ -3,11 +3,11 @@
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Queries
 from folkwalk.walks.beam import Beam
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
-from folkwalk.walks.lists import Sieve
+from folkwalk.walks.lists import CandidateFilter
 from folkwalk.walks.walker import Walker
 
 _BEAM = Beam(width=200, fan_out=500)
@@ -24,12 +24,14 @@ class People:
     def peers(self, query: Queries, own_node: Sparse, allowed: Array, length: int) -> Sparse:
         """Those most like the asker, but for their friends."""
         seeds = {"items": query.items, "tags": query.tags, "friends": query.friends}
-        sieve = Sieve(allowed, query.friends + own_node)
-        return self._walker.best(seeds, "peers", sieve, length).as_sparse(self._users)
+        candidates = CandidateFilter(allowed, query.friends + own_node)
+        return self._walker.best(seeds, "peers", candidates, length).as_sparse(self._users)
 
     def audience(self, items: Sparse, holders: Sparse, allowed: Array, length: int) -> Sparse:
         """Those who should see these items, but for their holders."""
-        best = self._walker.best({"items": items}, "audience", Sieve(allowed, holders), length)
+        best = self._walker.best(
+            {"items": items}, "audience", CandidateFilter(allowed, holders), length
+        )
         return best.as_sparse(self._users)
 
 

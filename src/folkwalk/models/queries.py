@@ -7,7 +7,7 @@ import numpy as np
 from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 
 @dataclass(frozen=True)

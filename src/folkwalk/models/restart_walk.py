@@ -83,4 +83,4 @@ class RestartWalk(PaperWalk):
 
 def _place(places: Relation) -> Walk:
     """Renumbering nodes is not a step of the walk, so no beam cuts it."""
-    return Step(places, breadth=math.inf)
+    return Step(places, beam_scale=math.inf)

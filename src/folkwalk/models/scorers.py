@@ -9,12 +9,12 @@ import numpy as np
 
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.queries import Queries
 from folkwalk.walks.beam import Beam
 from folkwalk.walks.expressions import Seed, Walk, backward
-from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.walker import Seeds, Walker
 
 
@@ -28,7 +28,7 @@ class Scorer(ABC):
         self.graph = graph
 
     @abstractmethod
-    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
+    def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
         """Each query's best admitted items, among those that the model reaches."""
 
     @abstractmethod
@@ -49,7 +49,7 @@ class Scorer(ABC):
     def warm_up(self) -> None:
         """Make all that queries need now, so that it is saved and no query waits for it."""
         nobody = Queries.of_users(self.graph, np.array([-1]))
-        self.best(nobody, Sieve(self.graph.rows.item_available, nobody.seen), 1)
+        self.best(nobody, CandidateFilter(self.graph.rows.item_available, nobody.seen), 1)
         self.fallback()
 
     def sources(self) -> dict[str, float]:
@@ -76,8 +76,8 @@ class WalkScorer(Scorer):
         self.walker = Walker(routes, beam)
         self._traceable_seeds = traceable_seeds or seeds
 
-    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
-        return self._summed.best(self.seeds(queries), "score", sieve, length)
+    def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
+        return self._summed.best(self.seeds(queries), "score", candidates, length)
 
     def contributions(self, queries: Queries, items: Sparse) -> dict[str, Array]:
         return self.walker.read(self.seeds(queries), dict.fromkeys(self.walker.routes, items))
@@ -119,10 +119,10 @@ class DenseScorer(Scorer):
         self._route = route
         self._scores = scores
 
-    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
+    def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
         lists = Lists.empty(len(queries), length)
         for query, row in enumerate(np.ascontiguousarray(self._scores(queries), np.float32)):
-            lists.rank(row[:, np.newaxis], sieve, query)
+            lists.rank(row[:, np.newaxis], candidates, query)
         return lists
 
     def contributions(self, queries: Queries, items: Sparse) -> dict[str, Array]:
@@ -139,8 +139,8 @@ class FixedScorer(Scorer):
         self._merit = merit
         self._order = graph.order_by(route, lambda: merit)[: np.count_nonzero(merit > 0)]
 
-    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
-        nodes = Lists.empty(len(queries), length).filled(self._order, sieve)
+    def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
+        nodes = Lists.empty(len(queries), length).filled(self._order, candidates)
         nodes[queries.are_blank()] = NO_NODE  # so that their lists are labelled as the fallback
         scores = np.zeros(nodes.shape, np.float32)
         scores[nodes != NO_NODE] = self._merit[nodes[nodes != NO_NODE]]

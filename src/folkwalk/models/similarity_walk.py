@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse, inverse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Between, Learned, OneOf
 from folkwalk.models.costs import Cost, NeighborSearch, edges_of, rounds_to_settle, walking
 from folkwalk.models.paper_walk import MOST_DAMPING, PaperWalk
@@ -151,7 +151,7 @@ class SimilarityWalk(PaperWalk):
                 return inverse(sums).astype(np.float32)
 
             by_tags, by_others = (round_trip(unit, unit.T) for unit in units)
-            normalize = Scale(graph.shelf.array(f"cosine/{kind}", (size,), inverse_row_sums))
+            normalize = Scale(graph.cache.array(f"cosine/{kind}", (size,), inverse_row_sums))
             similar = normalize @ mix(by_tags, by_others, tag_weight)
         if (count := self.neighbors) is None:
             return similar

@@ -147,7 +147,7 @@ class JointGraph:
 
     @property
     def _post_count(self) -> int:
-        count = self._graph.shelf.array("posts", (1,), lambda: np.array(self._posts[1].shape))
+        count = self._graph.cache.array("posts", (1,), lambda: np.array(self._posts[1].shape))
         return int(count[0])
 
     def _line(self, *blocks: Matrix | None) -> Matrix:

@@ -1,4 +1,4 @@
-"""The options that every list of items takes, and the sieve that they add up to."""
+"""The options that every list of items takes, and the filter that they add up to."""
 
 from datetime import date, datetime
 from typing import Any, TypedDict
@@ -12,9 +12,9 @@ from folkwalk.data.notations import as_time
 from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
-from folkwalk.recommender.asking import as_many, is_frame
-from folkwalk.walks.lists import Sieve
+from folkwalk.kernels.jit import Array
+from folkwalk.recommender.ids import as_many, is_frame
+from folkwalk.walks.lists import CandidateFilter
 
 
 class ListOptions(TypedDict, total=False):
@@ -68,13 +68,15 @@ class Filter:
                 raise FolkwalkError(f"since is {shown(since)}; give a date such as 2024-01-31.")
             self._allowed = self._allowed & (data.rows.item_time >= earliest)
 
-    def sieve(self, span: slice, seen: Sparse) -> Sieve:
+    def candidates(self, span: slice, seen: Sparse) -> CandidateFilter:
         """For the queries at these places in the batch."""
         places = np.arange(span.start, span.stop)
         barred = Sparse.empty(*seen.shape) if self._include_seen else seen
         if self._denied is not None:
             barred = barred.pattern() + self._denied.take(places)
-        return Sieve(self._allowed, barred, None if self._only is None else self._only.take(places))
+        return CandidateFilter(
+            self._allowed, barred, None if self._only is None else self._only.take(places)
+        )
 
     def _pairs_or_mask(self, name: str, given: Any) -> Sparse | None:
         """Fold plain ids into the mask; return pairs as a row of items for each query."""

@@ -8,10 +8,10 @@ import polars as pl
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer
-from folkwalk.recommender.tracing import Reasons, Tracer
+from folkwalk.recommender.attribution import Reasons, Tracer
 
 # How a reason starts: for a user, a visitor, a user steered by items, and "more like this".
 SAVED = "because you saved"

@@ -15,14 +15,14 @@ from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Learned, Model
 from folkwalk.models.costs import Cost, check_batch, check_fit
 from folkwalk.models.people import People
 from folkwalk.models.queries import Queries
-from folkwalk.models.tagging import suggestions
-from folkwalk.recommender import saving
-from folkwalk.recommender.asking import (
+from folkwalk.models.tag_suggestions import suggestions
+from folkwalk.recommender import model_file
+from folkwalk.recommender.ids import (
     Id,
     Ids,
     OnUnknown,
@@ -32,7 +32,7 @@ from folkwalk.recommender.asking import (
     seed_codes,
     visitor,
 )
-from folkwalk.recommender.listing import Batch, list_items, wished
+from folkwalk.recommender.lists import Batch, list_items, wished
 from folkwalk.recommender.options import ListOptions, page
 from folkwalk.recommender.reasons import (
     SIMILAR,
@@ -213,7 +213,9 @@ class Recommender:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained file. An earlier file stays whole until the new one is."""
         refuse_forked()
-        saving.write(path, saving.Saved(self.data, self.model, self.learned, self.graph.shelf))
+        model_file.write(
+            path, model_file.Saved(self.data, self.model, self.learned, self.graph.cache)
+        )
 
     def _lists(self, batch: Batch, k: int, options: ListOptions) -> Iterator[pl.DataFrame]:
         frames = list_items(self.data, self.scorer, batch, k, options)

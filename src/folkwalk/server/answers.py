@@ -10,9 +10,9 @@ import numpy as np
 from folkwalk.data.ids import canonical
 from folkwalk.errors import FolkwalkError, UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse, inverse
-from folkwalk.kernels.compiling import Array
-from folkwalk.models.tagging import suggestions
-from folkwalk.recommender.listing import Batch, Entries, answerer, wished
+from folkwalk.kernels.jit import Array
+from folkwalk.models.tag_suggestions import suggestions
+from folkwalk.recommender.lists import Batch, Entries, answerer, wished
 from folkwalk.recommender.options import ListOptions, page
 from folkwalk.recommender.reasons import (
     SIMILAR,

@@ -8,7 +8,7 @@ import numpy as np
 
 from folkwalk.data.rows import NOBODY, span_of
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Queries
 from folkwalk.server.changes import Edits
 from folkwalk.server.responses import Id

@@ -19,7 +19,7 @@ from folkwalk.server import limits, snapshots
 from folkwalk.server.changes import Event
 from folkwalk.server.limits import Refusal
 from folkwalk.server.metrics import Metrics
-from folkwalk.server.rebuilding import Rebuilder
+from folkwalk.server.rebuilder import Rebuilder
 from folkwalk.server.responses import Info, Receipt
 from folkwalk.server.search import Index
 from folkwalk.server.state import LARGEST_GROUP, Key, Logged, Outcome, State, StorageError

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.server import requests, responses
 from folkwalk.server.responses import Id
 from folkwalk.server.view import UNKNOWN, View

@@ -12,11 +12,11 @@ import polars as pl
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError
 from folkwalk.models.base import Model
-from folkwalk.recommender.fitting import load
 from folkwalk.recommender.recommender import Recommender
+from folkwalk.recommender.training import load
 from folkwalk.server.state import State
 from folkwalk.server.view import IdTypes, View
-from folkwalk.server.warming import warm_up
+from folkwalk.server.warm_up import warm_up
 
 log = logging.getLogger("folkwalk.server")
 

@@ -9,7 +9,7 @@ import numpy as np
 from folkwalk.data.ids import canonical
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import UnknownIdError, shown
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.people import People
 from folkwalk.models.queries import Queries
 from folkwalk.recommender.reasons import Visible

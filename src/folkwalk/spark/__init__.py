@@ -5,7 +5,7 @@ from folkwalk.errors import import_extra
 for _module in ("pyspark", "pyarrow", "pandas"):
     import_extra(_module, "spark")
 
-from folkwalk.spark.fitting import dataset, fit  # noqa: E402
-from folkwalk.spark.scoring import recommend  # noqa: E402
+from folkwalk.spark.lists import recommend  # noqa: E402
+from folkwalk.spark.training import dataset, fit  # noqa: E402
 
 __all__ = ["dataset", "fit", "recommend"]

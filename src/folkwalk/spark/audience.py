@@ -9,7 +9,7 @@ from pyspark.sql.types import FractionalType
 
 from folkwalk.data.frames import to_columns
 from folkwalk.errors import FolkwalkError, shown
-from folkwalk.recommender.asking import as_many, is_frame
+from folkwalk.recommender.ids import as_many, is_frame
 from folkwalk.spark.events import check_ids
 from folkwalk.spark.frames import collected, is_spark, selected, to_spark
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels import beam as kernels
-from folkwalk.kernels.compiling import Array
-from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.kernels.jit import Array
+from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.program import Instruction, Mix, Power, Program, Repeat, Term
 
 
@@ -44,10 +44,12 @@ class BeamExecutor:
         )
         self._local = threading.local()
 
-    def best(self, seeds: Mapping[str, Sparse], output: str, sieve: Sieve, lists: Lists) -> None:
+    def best(
+        self, seeds: Mapping[str, Sparse], output: str, candidates: CandidateFilter, lists: Lists
+    ) -> None:
         register = self.program.outputs[output]
         kernels.rank_walks(
-            self.code, self.pack(seeds), register, self.scratch(), sieve.arrays(), *lists
+            self.code, self.pack(seeds), register, self.scratch(), candidates.arrays(), *lists
         )
 
     def read(self, seeds: Mapping[str, Sparse], wanted: Mapping[str, Sparse]) -> dict[str, Array]:
@@ -100,10 +102,12 @@ class BeamExecutor:
     def _term(self, term: Term) -> tuple[float, ...]:
         arrays: list[Array | None] = [None, None, None]
         if term.relation is not None:
-            matrix = term.relation.strongest(math.ceil(self._beam.fan_out * term.reach)).matrix
+            matrix = term.relation.strongest(
+                math.ceil(self._beam.fan_out * term.fan_out_scale)
+            ).matrix
             arrays = [matrix.indptr, matrix.indices, matrix.values]
         scale = None if term.scale is None else np.ascontiguousarray(term.scale, np.float32)
-        width = math.ceil(min(self._beam.width * term.breadth, self.program.sizes[term.source]))
+        width = math.ceil(min(self._beam.width * term.beam_scale, self.program.sizes[term.source]))
         return term.source, width, *map(self._address, [scale, *arrays]), term.weight
 
     def _address(self, array: Array | None) -> int:

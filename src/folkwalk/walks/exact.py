@@ -8,10 +8,10 @@ import numpy as np
 
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.blocks import AHEAD, multiply, push
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.walks.layout import lay_out
-from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.program import Instruction, Mix, Power, Program, Repeat, Term, factored
 
 # Wider blocks are no faster, and take more memory.
@@ -56,9 +56,11 @@ class ExactExecutor:
         self._code += map(self._bind, program.instructions)
         self._local = threading.local()
 
-    def best(self, seeds: Mapping[str, Sparse], output: str, sieve: Sieve, lists: Lists) -> None:
+    def best(
+        self, seeds: Mapping[str, Sparse], output: str, candidates: CandidateFilter, lists: Lists
+    ) -> None:
         for queries, arena in self._blocks(seeds):
-            lists.rank(arena[self._rows(self.program.outputs[output])], sieve, queries.start)
+            lists.rank(arena[self._rows(self.program.outputs[output])], candidates, queries.start)
 
     def read(self, seeds: Mapping[str, Sparse], wanted: Mapping[str, Sparse]) -> dict[str, Array]:
         found = {name: np.zeros(nodes.edges, np.float32) for name, nodes in wanted.items()}

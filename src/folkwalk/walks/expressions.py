@@ -8,7 +8,7 @@ Weights, scales and seeds are never negative.
 from dataclasses import dataclass
 
 from folkwalk.graph.relation import Relation
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 
 class Walk:
@@ -34,11 +34,11 @@ class Seed(Walk):
 
 @dataclass(frozen=True, eq=False)
 class Step(Walk):
-    """Follow a relation's edges. A beam's width is scaled by `breadth`, its fan-out by `reach`."""
+    """Follow a relation's edges. The two scales multiply a beam's width and its fan-out."""
 
     relation: Relation
-    breadth: float = 1
-    reach: float = 1
+    beam_scale: float = 1
+    fan_out_scale: float = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +115,8 @@ def backward(route: Walk, start: Walk) -> dict[str, Walk]:
 
 def _reversed(walk: Walk) -> Walk:
     match walk:
-        case Step(relation, breadth):
-            return Step(relation.T, max(breadth, 1))
+        case Step(relation, beam_scale):
+            return Step(relation.T, max(beam_scale, 1))
         case Sharpen():
             return Sharpen(1)
         case Damped(inner, damping, steps, tolerance):

@@ -1,4 +1,4 @@
-"""Ranked lists as integers, and the sieve that says what may enter them."""
+"""Ranked lists as integers, and the filter that says what may enter them."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,24 +7,24 @@ import numpy as np
 
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels import ranking
-from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import as_block
-from folkwalk.kernels.ranking import NO_NODE, Admission
+from folkwalk.kernels.ranking import NO_NODE, FilterArrays
 
 _NO_ROWS = frozen(np.empty(0, np.int64)), frozen(np.empty(0, np.int32))
 
 
 @dataclass(frozen=True)
-class Sieve:
+class CandidateFilter:
     """A node is admitted if it is allowed, not barred for the query, and among its `only`."""
 
     allowed: Array
     barred: Sparse
     only: Sparse | None = None
 
-    def arrays(self) -> Admission:
+    def arrays(self) -> FilterArrays:
         only = _NO_ROWS if self.only is None else (self.only.indptr, self.only.indices)
-        return Admission(frozen(self.allowed), self.barred.indptr, self.barred.indices, *only)
+        return FilterArrays(frozen(self.allowed), self.barred.indptr, self.barred.indices, *only)
 
 
 class Lists(NamedTuple):
@@ -39,12 +39,18 @@ class Lists(NamedTuple):
         shape = queries, length
         return Lists(np.full(shape, NO_NODE, np.int32), np.full(shape, floor, np.float32))
 
-    def rank(self, scores: Array, sieve: Sieve, first_query: int) -> None:
+    def rank(self, scores: Array, candidates: CandidateFilter, first_query: int) -> None:
         """Make some queries' lists from a float32 block of scores, nodes × queries."""
         floors = np.zeros((1, scores.shape[1]), np.float32)
         scores = frozen(scores)
         ranking.rank_block(
-            as_block(scores), scores, as_block(floors), floors, sieve.arrays(), first_query, *self
+            as_block(scores),
+            scores,
+            as_block(floors),
+            floors,
+            candidates.arrays(),
+            first_query,
+            *self,
         )
 
     def as_sparse(self, width: int) -> Sparse:
@@ -54,20 +60,20 @@ class Lists(NamedTuple):
             listed.sum(axis=1), self.nodes[listed], self.scores[listed], width
         )
 
-    def filled(self, order: Array, sieve: Sieve) -> Array:
+    def filled(self, order: Array, candidates: CandidateFilter) -> Array:
         """The nodes, with the empty places given to other admitted nodes in a fixed order."""
         if (self.nodes[:, -1] != NO_NODE).all():
             return self.nodes
         starts = np.array([0, len(order)])
-        if sieve.only is not None:
+        if candidates.only is not None:
             # Sorting each query's few permissions beats passing over every node for each query.
-            place = np.full(len(sieve.allowed), len(order))
+            place = np.full(len(candidates.allowed), len(order))
             place[order] = np.arange(len(order))
-            places = place[sieve.only.indices]
-            by_place = np.lexsort((places, sieve.only.row_of_each_edge()))
+            places = place[candidates.only.indices]
+            by_place = np.lexsort((places, candidates.only.row_of_each_edge()))
             by_place = by_place[places[by_place] < len(order)]
-            starts = np.concatenate([[0], np.cumsum(places < len(order))])[sieve.only.indptr]
-            order = sieve.only.indices[by_place]
+            starts = np.concatenate([[0], np.cumsum(places < len(order))])[candidates.only.indptr]
+            order = candidates.only.indices[by_place]
         nodes = self.nodes.copy()
-        ranking.fill(starts, frozen(order), sieve.arrays(), nodes)
+        ranking.fill(starts, frozen(order), candidates.arrays(), nodes)
         return nodes

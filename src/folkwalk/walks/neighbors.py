@@ -8,7 +8,7 @@ from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import in_parallel, spans
 from folkwalk.walks.beam import Beam, BeamExecutor
 from folkwalk.walks.expressions import Seed, Walk
-from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.program import compile_routes
 
 _UNBOUNDED = Beam(width=2**31, fan_out=2**31)
@@ -31,7 +31,7 @@ def nearest(similar: Walk, size: int, count: int, threads: int, with_self: bool)
             executor.pack({"node": Sparse.one_each(nodes, size)}),
             program.outputs["row"],
             executor.scratch(),
-            Sieve(everything, Sparse.empty(len(nodes), size)).arrays(),
+            CandidateFilter(everything, Sparse.empty(len(nodes), size)).arrays(),
             np.full(len(nodes), -1) if with_self else nodes,
             *lists,
         )

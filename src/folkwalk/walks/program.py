@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from folkwalk.graph.relation import Relation
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.walks import expressions as walks
 from folkwalk.walks.expressions import Walk
 
@@ -18,8 +18,8 @@ class Term(NamedTuple):
     weight: float = 1
     scale: Array | None = None
     relation: Relation | None = None
-    breadth: float = 1
-    reach: float = 1
+    beam_scale: float = 1
+    fan_out_scale: float = 1
 
 
 class Mix(NamedTuple):
@@ -100,12 +100,16 @@ class _Compiler:
                 return self.apply(left, terms) + self.apply(right, terms)
             case walks.Weighted(inner, weight):
                 return _weighted(self.apply(inner, terms), weight) if weight else ()
-            case walks.Step(relation, breadth, reach):
+            case walks.Step(relation, beam_scale, fan_out_scale):
                 term = terms[0]
                 if len(terms) > 1 or term.relation is not None:
                     term = Term(self.register(terms))
                 self._expect(term.source, relation.shape[0])
-                return (term._replace(relation=relation, breadth=breadth, reach=reach),)
+                return (
+                    term._replace(
+                        relation=relation, beam_scale=beam_scale, fan_out_scale=fan_out_scale
+                    ),
+                )
             case walks.Scale(factors):
                 source = self.register(terms)
                 self._expect(source, len(factors))

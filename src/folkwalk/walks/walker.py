@@ -6,11 +6,11 @@ from threading import Lock
 import numpy as np
 
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.walks.beam import Beam, BeamExecutor
 from folkwalk.walks.exact import ExactExecutor
 from folkwalk.walks.expressions import Walk
-from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.program import compile_routes
 
 #: Each seed's weighted nodes, one row a query. A seed that is left out costs nothing.
@@ -26,12 +26,12 @@ class Walker:
         self._executors: dict[object, ExactExecutor | BeamExecutor] = {}
         self._compiling = Lock()
 
-    def best(self, seeds: Seeds, route: str, sieve: Sieve, length: int) -> Lists:
+    def best(self, seeds: Seeds, route: str, candidates: CandidateFilter, length: int) -> Lists:
         """Each query's best nodes on one route, among those that it reaches."""
-        lists = Lists.empty(sieve.barred.height, length)
+        lists = Lists.empty(candidates.barred.height, length)
         executor = self.executor(seeds, [route])
         if route in executor.program.outputs:
-            executor.best(seeds, route, sieve, lists)
+            executor.best(seeds, route, candidates, lists)
         return lists
 
     def read(self, seeds: Seeds, wanted: Mapping[str, Sparse]) -> dict[str, Array]:

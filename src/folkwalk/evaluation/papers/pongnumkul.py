@@ -15,9 +15,9 @@ from folkwalk.evaluation.papers import pongnumkul_claims
 from folkwalk.evaluation.papers.pongnumkul_claims import GRAPHS, RESTART, TRANSITIONS, WHOLE_GRAPH
 from folkwalk.evaluation.papers.reproduction import OnStage, Reproduction
 from folkwalk.evaluation.splits import Pairs, by_share
-from folkwalk.evaluation.tuning import Goal
+from folkwalk.evaluation.tuner import Goal
 from folkwalk.graph.graph import Graph
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Model
 from folkwalk.models.popular import Popular
 from folkwalk.models.registry import DEFAULT_MODEL

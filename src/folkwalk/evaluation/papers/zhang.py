@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.pruning import held_pairs
+from folkwalk.data.k_core import held_pairs
 from folkwalk.errors import FolkwalkError
 from folkwalk.evaluation.ablation import with_tags
 from folkwalk.evaluation.papers import zhang_claims, zhang_tables
 from folkwalk.evaluation.papers.reproduction import OnStage, Reproduction
 from folkwalk.evaluation.splits import Split, split
-from folkwalk.evaluation.tuning import Goal, search
-from folkwalk.kernels.compiling import Array
+from folkwalk.evaluation.tuner import Goal, search
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Model
 from folkwalk.models.registry import DEFAULT_MODEL, model_named
 from folkwalk.models.similarity_walk import SimilarityWalk

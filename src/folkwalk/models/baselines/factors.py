@@ -11,8 +11,8 @@ from pydantic import Field
 
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array, frozen
 from folkwalk.kernels.dense_products import multiply_at_edges, multiply_dense
+from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.models.base import Between, Model
 from folkwalk.models.queries import Queries
@@ -28,19 +28,19 @@ class FactorModel(Model):
 
     seed: int = Field(default=0, ge=0, description="decides the random start")
 
-    def shelved(
+    def cached(
         self, graph: Graph, part: str, shape: tuple[int, ...], make: Callable[[], Array]
     ) -> Array:
         """An array that is made once for these settings, and saved."""
         settings = ",".join(map(str, self.model_dump().values()))
-        return graph.shelf.array(f"{self.name}({settings})/{part}", shape, make)
+        return graph.cache.array(f"{self.name}({settings})/{part}", shape, make)
 
     def scorer(
         self, graph: Graph, route: str, items: Array, askers: Callable[[Queries], Array]
     ) -> Scorer:
         """`askers` gives a row for each query, as long as a row of `items`."""
         shape = items.shape[1], padded_width(graph.items)
-        columns = self.shelved(graph, "columns", shape, lambda: padded(items.T))
+        columns = self.cached(graph, "columns", shape, lambda: padded(items.T))
         return DenseScorer(
             graph, route, lambda queries: product(askers(queries), columns)[:, : graph.items]
         )

@@ -11,7 +11,7 @@ from folkwalk.graph.sparse import Sparse
 from folkwalk.models.base import Between
 from folkwalk.models.queries import Queries
 from folkwalk.walks.expressions import Seed, Step, Walk
-from folkwalk.walks.lists import Sieve
+from folkwalk.walks.lists import CandidateFilter
 from folkwalk.walks.neighbors import nearest
 from folkwalk.walks.walker import Walker
 
@@ -43,7 +43,7 @@ class UserNeighbors:
         if queries.news is None or not self._count:
             return self._stored.matrix.take(queries.users)
         units = profiles.unit_rows()
-        others = Sieve(np.ones(self._users, np.bool_), queries.own_nodes())
+        others = CandidateFilter(np.ones(self._users, np.bool_), queries.own_nodes())
         found = self._search.best({"profile": units}, "cosines", others, self._count)
         return found.as_sparse(self._users).sorted_rows()
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from folkwalk.data.rows import UNDATED
 from folkwalk.graph.graph import Graph
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Learned, Model
 from folkwalk.models.scorers import FixedScorer, Scorer
 
@@ -17,7 +17,7 @@ class Newest(Model):
     name: ClassVar[str] = "newest"
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        recency = graph.shelf.array("recency", (graph.items,), lambda: _recency(graph))
+        recency = graph.cache.array("recency", (graph.items,), lambda: _recency(graph))
         return FixedScorer(graph, "recency", recency)
 
 

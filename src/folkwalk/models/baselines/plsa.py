@@ -7,7 +7,7 @@ from pydantic import Field
 
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Between, Learned
 from folkwalk.models.baselines.factors import (
     FactorModel,
@@ -55,7 +55,7 @@ class Plsa(FactorModel):
             items, mixtures = self.estimate(graph)
             return np.vstack([items, mixtures[: graph.users]])
 
-        items, users = np.split(self.shelved(graph, "factors", shape, make), [graph.items])
+        items, users = np.split(self.cached(graph, "factors", shape, make), [graph.items])
 
         def askers(queries: Queries) -> Array:
             if queries.news is None:

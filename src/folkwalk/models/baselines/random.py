@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from folkwalk.graph.graph import Graph
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Learned, Model
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import DenseScorer, Scorer
-from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.lists import CandidateFilter, Lists
 
 _HEAD = 256
 
@@ -36,17 +36,19 @@ class _Shuffles(DenseScorer):
         self._seed = seed
         self._head_scores = np.linspace(1, 0.75, min(_HEAD, graph.items), dtype=np.float32)
 
-    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
-        if sieve.only is not None:
-            return super().best(queries, sieve, length)
+    def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
+        if candidates.only is not None:
+            return super().best(queries, candidates, length)
         lists = Lists.empty(len(queries), length)
         asking = np.flatnonzero(~queries.are_blank())
         heads = np.array([head for _, head, _ in self._heads(queries)], np.int32)
         heads = heads.reshape(len(asking), len(self._head_scores))
-        barred = sieve.barred.has(asking.repeat(heads.shape[1]), heads.ravel()).reshape(heads.shape)
-        admitted = sieve.allowed[heads] & ~barred
+        barred = candidates.barred.has(asking.repeat(heads.shape[1]), heads.ravel()).reshape(
+            heads.shape
+        )
+        admitted = candidates.allowed[heads] & ~barred
         if length > heads.shape[1] or (admitted.sum(axis=1) < length).any():
-            return super().best(queries, sieve, length)
+            return super().best(queries, candidates, length)
         places = np.argsort(~admitted, axis=1, kind="stable")[:, :length]
         lists.nodes[asking] = np.take_along_axis(heads, places, axis=1)
         lists.scores[asking] = self._head_scores[places]

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Between, Learned
 from folkwalk.models.baselines.factors import (
     FactorModel,
@@ -60,11 +60,11 @@ class TagiCoFi(FactorModel):
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         width = padded_width(self.factors)
         shape = graph.items + graph.users, width
-        both = self.shelved(graph, "factors", shape, lambda: np.vstack(self.estimate(graph)))
+        both = self.cached(graph, "factors", shape, lambda: np.vstack(self.estimate(graph)))
         items, users = np.split(both, [graph.items])
-        gram = self.shelved(graph, "gram", (width, width), lambda: product(items.T, items))
+        gram = self.cached(graph, "gram", (width, width), lambda: product(items.T, items))
         likeness = _TagLikeness(graph)
-        by_tag = self.shelved(graph, "tags", (graph.tags, width), lambda: likeness.pooled(users))
+        by_tag = self.cached(graph, "tags", (graph.tags, width), lambda: likeness.pooled(users))
         # U Vᵀ has both signs, and only scores above 0 are listed. One more factor adds, for all
         # items that someone holds, a little over the most that the asker's U Vᵀ could take away.
         lift = 1.001 * np.sqrt(_inner(items, items).max(initial=0)) * (graph.holders > 0)

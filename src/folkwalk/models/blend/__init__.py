@@ -7,11 +7,11 @@ from pydantic import Field
 
 from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Between, Learned, Model
-from folkwalk.models.blend.learning import learn_weights
 from folkwalk.models.blend.outline import Outline
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.signals import Signals
 from folkwalk.models.blend.taste import Factorisation
+from folkwalk.models.blend.training import learn_weights
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.scorers import Scorer
 from folkwalk.walks.beam import Beam

@@ -6,7 +6,7 @@ import numpy as np
 
 from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.holdout import Holdout, without
 from folkwalk.models.blend.item_features import LATEST, Timeline, standing
@@ -15,7 +15,7 @@ from folkwalk.models.blend.signals import Signals
 from folkwalk.models.queries import Queries
 from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import in_parallel, spans
-from folkwalk.walks.lists import Sieve
+from folkwalk.walks.lists import CandidateFilter
 
 # Only the top of a list is ever seen, and weights that also fit the tail rank it 2-5% worse.
 _CANDIDATES = 192
@@ -61,8 +61,8 @@ class Examiner:
 
         def survey(span: slice) -> tuple[list[str], Array, Array]:
             queries = Queries.of_users(graph, users[span])
-            sieve = Sieve(everything, queries.seen)
-            return scorer.survey(queries, sieve, items[span], _CANDIDATES)[1:]
+            candidates = CandidateFilter(everything, queries.seen)
+            return scorer.survey(queries, candidates, items[span], _CANDIDATES)[1:]
 
         tasks = spans(len(users), _USERS_A_TASK)
         parts = track(in_parallel(survey, tasks, graph.threads), len(tasks), "Learning weights")

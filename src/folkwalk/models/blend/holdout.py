@@ -7,7 +7,7 @@ import numpy as np
 
 from folkwalk.data.rows import UNDATED, Rows, select
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.item_features import LATEST
 
 _SHARE = 0.2

@@ -6,7 +6,7 @@ import numpy as np
 
 from folkwalk.data.rows import UNDATED
 from folkwalk.graph.graph import Graph
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.signals import Signals
 
 LATEST = np.iinfo(np.int64).max

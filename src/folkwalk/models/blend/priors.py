@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.item_features import LATEST, Timeline, standing
 from folkwalk.models.blend.signals import Signals
 from folkwalk.models.blend.weights import Weights

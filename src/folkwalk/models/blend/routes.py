@@ -7,7 +7,7 @@ public data sets. Routes that chain tags with users each added under 0.3%.
 import numpy as np
 
 from folkwalk.graph.relation import Relation
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.signals import Signals
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
 
@@ -38,8 +38,8 @@ def routes(signals: Signals) -> dict[str, Walk]:
     }
 
 
-def _to_items(signals: Signals, breadth: float = 1) -> Walk:
-    return Step(signals.held, breadth) @ Scale(signals.held.T.degrees(-0.3))
+def _to_items(signals: Signals, beam_scale: float = 1) -> Walk:
+    return Step(signals.held, beam_scale) @ Scale(signals.held.T.degrees(-0.3))
 
 
 def _through_users(signals: Signals) -> dict[str, Walk]:
@@ -59,8 +59,10 @@ def _through_users(signals: Signals) -> dict[str, Walk]:
 def _through_tags(signals: Signals) -> dict[str, Walk]:
     graph, item_tags = signals.graph, signals.item_tags
     items, length = Seed("items", graph.items), signals.tag_length
-    by_cosine = items @ Scale(length(-1)) @ Step(item_tags, reach=1 / 6) @ Scale(signals.idf(3))
-    by_topic = items @ Scale(item_tags.degrees(-0.75)) @ Step(item_tags, reach=1 / 10)
+    by_cosine = (
+        items @ Scale(length(-1)) @ Step(item_tags, fan_out_scale=1 / 6) @ Scale(signals.idf(3))
+    )
+    by_topic = items @ Scale(item_tags.degrees(-0.75)) @ Step(item_tags, fan_out_scale=1 / 10)
     by_topic @= Scale(item_tags.T.degrees(-0.6))
     own = Seed("tags", graph.tags) @ Scale(signals.idf(2))
     chosen = Seed("tags/chosen", graph.tags) @ Scale(graph.item_tags.T.degrees(-0.25))
@@ -75,7 +77,7 @@ def _through_tags(signals: Signals) -> dict[str, Walk]:
     }
 
 
-def _tagged(signals: Signals, item_tags: Relation, breadth: float) -> Walk:
+def _tagged(signals: Signals, item_tags: Relation, beam_scale: float) -> Walk:
     """From tags to items. A big tag leads to its popular items that have few other tags.
 
     That would shut out the items that nobody holds yet, so those get a fan-out of their own.
@@ -95,11 +97,11 @@ def _tagged(signals: Signals, item_tags: Relation, breadth: float) -> Walk:
         )
 
     if not item_tags.degrees()[unheld].any():
-        return Step(tag_items.favouring("popular", appeal), breadth)
+        return Step(tag_items.favouring("popular", appeal), beam_scale)
     old = tag_items.derive("held", lambda matrix: matrix.scale_columns(~unheld))
     new = tag_items.derive("unheld", lambda matrix: matrix.scale_columns(unheld))
-    to_new = Step(new.favouring("newest", newest_first), breadth, reach=1 / 2)
-    return Step(old.favouring("popular", appeal), breadth) + to_new
+    to_new = Step(new.favouring("newest", newest_first), beam_scale, fan_out_scale=1 / 2)
+    return Step(old.favouring("popular", appeal), beam_scale) + to_new
 
 
 def _through_friends(signals: Signals) -> dict[str, Walk]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.blend import Prior, blend
-from folkwalk.kernels.compiling import Array, frozen
+from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.priors import ItemPriors
@@ -20,7 +20,7 @@ from folkwalk.models.blend.weights import Weights
 from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import WalkScorer
 from folkwalk.walks.beam import Beam, BeamExecutor
-from folkwalk.walks.lists import Lists, Sieve
+from folkwalk.walks.lists import CandidateFilter, Lists
 
 # The items that a stranger would get are candidates for everyone, though no walk reaches them.
 _STAPLES = 100
@@ -56,9 +56,9 @@ class BlendScorer(WalkScorer):
         self._priors = ItemPriors(signals, weights)
         self._prior = Prior(self._priors.total, self._priors.for_strangers[:_STAPLES])
 
-    def best(self, queries: Queries, sieve: Sieve, length: int) -> Lists:
+    def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
         nodes = np.full((len(queries), length), NO_NODE, np.int32)
-        lists = self.survey(queries, sieve, nodes, length, read=False).lists
+        lists = self.survey(queries, candidates, nodes, length, read=False).lists
         lists.nodes[queries.are_blank()] = NO_NODE
         return lists
 
@@ -70,7 +70,7 @@ class BlendScorer(WalkScorer):
         places = entries, items.place_in_row()
         nodes = np.full((len(queries), items.lengths().max(initial=1)), NO_NODE, np.int32)
         nodes[places] = items.indices
-        _, names, readings, peaks = self.survey(queries, self._no_sieve(queries), nodes, 0)
+        _, names, readings, peaks = self.survey(queries, self._unfiltered(queries), nodes, 0)
         features = self._weights.features(names, readings, peaks)
         parts = {part: values[places] for part, values in self._weights.parts(features).items()}
         reached = readings[entries, :-1, places[1]].sum(axis=1) > 0
@@ -83,7 +83,7 @@ class BlendScorer(WalkScorer):
         """How far each source moves items within the top 100, for a sample of users."""
         active = np.flatnonzero(self.graph.weights.matrix.lengths())
         queries = Queries.of_users(self.graph, active[:: 1 + len(active) // _SUMMARY_USERS])
-        lists = self.best(queries, self._no_sieve(queries), min(_SUMMARY_ITEMS, self.graph.items))
+        lists = self.best(queries, self._unfiltered(queries), min(_SUMMARY_ITEMS, self.graph.items))
         items = lists.as_sparse(self.graph.items)
         totals: dict[str, Array] = {}
         for part, values in self.contributions(queries, items).items():
@@ -101,7 +101,12 @@ class BlendScorer(WalkScorer):
         return {source: move / sum(moves.values()) for source, move in moves.items() if move}
 
     def survey(
-        self, queries: Queries, sieve: Sieve, nodes: Array, ranked: int, read: bool = True
+        self,
+        queries: Queries,
+        candidates: CandidateFilter,
+        nodes: Array,
+        ranked: int,
+        read: bool = True,
     ) -> Survey:
         """Fill the first `ranked` columns of `nodes` with the best items, and read every column."""
         seeds = self.seeds(queries)
@@ -124,7 +129,7 @@ class BlendScorer(WalkScorer):
             self._weights.taste,
             self._no_prior if queries.likeness else self._prior,
             *self._scratch(),
-            sieve.arrays(),
+            candidates.arrays(),
             nodes,
             scores,
             readings,
@@ -136,8 +141,8 @@ class BlendScorer(WalkScorer):
     def _no_prior(self) -> Prior:
         return Prior(frozen(np.zeros(self.graph.items, np.float32)), self._prior.staples[:0])
 
-    def _no_sieve(self, queries: Queries) -> Sieve:
-        return Sieve(self.graph.rows.item_available, queries.seen)
+    def _unfiltered(self, queries: Queries) -> CandidateFilter:
+        return CandidateFilter(self.graph.rows.item_available, queries.seen)
 
     def _scratch(self) -> tuple[Array, Array]:
         if not hasattr(self._local, "marks"):

@@ -8,7 +8,7 @@ import numpy as np
 from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse, raised
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.outline import Outline
 from folkwalk.models.blend.tag_quality import tag_worth
 from folkwalk.models.queries import Queries
@@ -106,4 +106,4 @@ class Signals:
         return items.with_values(items.values * strengths)
 
     def _vector(self, name: str, size: int, make: Callable[[], Array]) -> Array:
-        return self.graph.shelf.array(f"blend/{name}", (size,), lambda: make().astype(np.float32))
+        return self.graph.cache.array(f"blend/{name}", (size,), lambda: make().astype(np.float32))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 from folkwalk.runtime.threads import one_blas_thread
 
 _SHRINKAGE = 3.0

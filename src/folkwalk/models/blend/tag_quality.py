@@ -4,7 +4,7 @@ import numpy as np
 
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 _SAMPLED_PAIRS, _FEWEST_PAIRS = 5000, 1000
 # Shuffled tags measured 0.9 to 1.1 on public data sets, and real ones 1.8 or more.

@@ -10,8 +10,8 @@ import numpy as np
 
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.blend import Taste
-from folkwalk.kernels.compiling import Array, frozen
 from folkwalk.kernels.factors import refine_rows
+from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.models.blend.holdout import hold_out
 from folkwalk.models.blend.item_features import Timeline
@@ -31,7 +31,7 @@ class Factorisation:
         self._seed = seed
         self.rank, self._sweeps = signals.outline.rank, signals.outline.sweeps
         self._threads = signals.graph.threads
-        shelf, items = signals.graph.shelf, signals.graph.items
+        cache, items = signals.graph.cache, signals.graph.items
         # Where users overlap more, the pairs that are missing say more, and so weigh more.
         savers = signals.savers.astype(np.float64)
         users = np.count_nonzero(signals.held.matrix.lengths())
@@ -41,10 +41,10 @@ class Factorisation:
 
         with one_blas_thread():
             confidence = signals.per_item("confidence", self._confidence)
-            factors = shelf.array(
+            factors = cache.array(
                 "blend/factors", (items, self.rank), lambda: self._fit(confidence)
             )
-            square = shelf.array(
+            square = cache.array(
                 "blend/gram", (self.rank, self.rank), lambda: self._square(factors)
             )
             spread = square + (1e-5 * np.trace(square) + 1e-20) * np.eye(

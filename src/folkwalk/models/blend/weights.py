@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from folkwalk.kernels.blend import MOST_BOLDNESS, ROUTE
-from folkwalk.kernels.compiling import Array
+from folkwalk.kernels.jit import Array
 
 _TASTE_SCALE = 5
 _BOLDNESS_A_DEVIATION = MOST_BOLDNESS / 3

@@ -1,0 +1,123 @@
+"""From a file's table to saves, tags, friends and items in the columns of a Dataset."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from folkwalk.data.readers import cells
+from folkwalk.data.readers.dates import times
+from folkwalk.data.readers.table import Table, trimmed
+from folkwalk.data.readers.weights import weights
+
+_NO_GENRE = "(no genres listed)"  # how MovieLens leaves the cell empty
+
+
+@dataclass
+class Parts:
+    """What some files hold, each part as a list of frames, and how they were understood."""
+
+    saves: list[pl.DataFrame] = field(default_factory=list)
+    tags: list[pl.DataFrame] = field(default_factory=list)
+    friends: list[pl.DataFrame] = field(default_factory=list)
+    items: list[pl.DataFrame] = field(default_factory=list)
+    # Rows of a tag file are saves too, but they must not add to a weight or undo a low rating.
+    implied_saves: list[pl.DataFrame] = field(default_factory=list)
+    # Titles and addresses, and genres, that stood beside events and not in a catalogue.
+    implied_items: list[pl.DataFrame] = field(default_factory=list)
+    implied_genres: list[pl.DataFrame] = field(default_factory=list)
+    thresholds: set[float] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+    def frames(self) -> list[pl.DataFrame]:
+        implied = self.implied_saves + self.implied_items + self.implied_genres
+        return self.saves + self.tags + self.friends + self.items + implied
+
+    def add(self, table: Table) -> None:
+        cells.check_shapes(table)
+        if "private" in table.cells and not table.request.options.include_private:
+            table.leave_out(cells.flags(table, "private").fill_null(False), "private entries")
+        if "friend" in table.cells:
+            pairs = {f"{name}_id": cells.ids(table, name) for name in ("user", "friend")}
+            self.friends.append(pl.DataFrame(pairs))
+            roles = ["friends"]
+        else:
+            roles = self._add_item_rows(table)
+        if table.threshold is not None:
+            self.thresholds.add(table.threshold)
+        self.notes.append(_describe(table, roles))
+
+    def _add_item_rows(self, table: Table) -> list[str]:
+        rows = pl.DataFrame({"item_id": cells.ids(table, "item")})
+        if "time" in table.cells:
+            rows = rows.with_columns(timestamp=times(table))
+        tags = [_tags(table, name) for name in ("tag", "tags") if name in table.cells]
+        roles = []
+        if "user" in table.cells:
+            tagged = None
+            if tags:
+                tagged = pl.int_range(len(rows), eager=True).is_in(pl.concat(tags)["row"].implode())
+            rows = rows.with_columns(user_id=cells.ids(table, "user", optional=tagged))
+            roles += ["saves"] * self._add_saves(table, rows, tagged)
+        self.tags += [rows[found["row"]].with_columns(found["tag"]) for found in tags]
+        if "genres" in table.cells:
+            genres = _tags(table, "genres").filter(pl.col("tag") != _NO_GENRE)
+            names = "genre:" + genres["tag"].str.to_lowercase()
+            kept = self.implied_genres if "user" in table.cells else self.tags
+            kept.append(rows.select("item_id")[genres["row"]].with_columns(tag=names))
+        roles += ["tags"] * bool(tags or "genres" in table.cells)
+
+        details = {
+            name: cells.text(table, name) for name in ("title", "url") if name in table.cells
+        }
+        if "available" in table.cells:
+            details["available"] = cells.flags(table, "available")
+        if "user" in table.cells:
+            self.implied_items += [rows.select("item_id", **details)] * bool(details)
+        elif details or not tags:
+            self.items.insert(0, rows.with_columns(**details))
+        return roles + ["items"] * bool(details or not roles)
+
+    def _add_saves(self, table: Table, rows: pl.DataFrame, tagged: pl.Series | None) -> bool:
+        weight = weights(table)
+        if weight is not None:
+            rows, saves = rows.with_columns(weight=weight), self.saves
+        elif tagged is None or ("tag" not in table.cells and table.request.role == "saves"):
+            saves = self.saves
+        else:
+            saves = self.implied_saves
+            if "tag" in table.cells and table.request.role != "saves":
+                rows = rows.filter(~tagged)
+        rows = rows.drop_nulls("user_id")
+        if rows.is_empty() and tagged is not None:
+            return False
+        saves.append(rows)
+        return True
+
+
+def _tags(table: Table, column: str) -> pl.DataFrame:
+    """Each tag, with the row that it stands in."""
+    single = column == "tag" and not isinstance(table.cells[column].dtype, pl.List)
+    if single and table.request.options.tag_separator is None:
+        found = pl.DataFrame({"tag": table.cells[column].cast(pl.String)}).with_row_index("row")
+    else:
+        found = pl.DataFrame({"tag": cells.tag_lists(table, column)}).with_row_index("row")
+        found = found.explode("tag")
+    return found.with_columns(trimmed(found["tag"])).drop_nulls()
+
+
+def _describe(table: Table, roles: list[str]) -> str:
+    used = sorted(table.positions.items(), key=lambda pair: pair[1])
+    mapping = [
+        name if table.names[place] == name else f"{name}={table.names[place]}"
+        for name, place in used
+    ]
+    places = set(table.positions.values())
+    ignored = [name for place, name in enumerate(table.names) if name and place not in places]
+    rows = len(table.cells)
+    facts = [
+        f"{table.format}, {rows:,} row{'s' * (rows != 1)} of {', '.join(roles)}",
+        f"columns {', '.join(mapping)}",
+        *([f"ignored {', '.join(ignored)}"] if ignored else []),
+        *table.remarks,
+    ]
+    return f"{table.request.label}: {'; '.join(facts)}"

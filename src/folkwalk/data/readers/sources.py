@@ -1,0 +1,133 @@
+"""Files on disk, gzipped or in a zip, as bytes and as text."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from folkwalk.data.readers import limits
+from folkwalk.data.readers.options import option
+from folkwalk.errors import FolkwalkError
+
+_UNPACK_IT = "If the file is sound, unpack it first."
+_DAMAGE = (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, NotImplementedError)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, not yet read."""
+
+    name: str  # its path within its folder or zip
+    label: str  # what messages call it
+    load: Callable[[], bytes]
+    allowance: int  # the most bytes that it may unpack to
+
+    @property
+    def _plain_name(self) -> PurePosixPath:
+        path = PurePosixPath(self.name)
+        return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+    @property
+    def stem(self) -> str:
+        return self._plain_name.stem
+
+    @property
+    def suffix(self) -> str:
+        return self._plain_name.suffix.lower()
+
+    def content(self) -> bytes:
+        """The bytes, unpacked if they are gzipped."""
+        with opening(self.label):
+            raw = self.load()
+            if not raw.startswith(b"\x1f\x8b"):
+                return raw
+            return _unpack(gzip.GzipFile(fileobj=io.BytesIO(raw)), self.label, self.allowance)
+
+
+@contextmanager
+def opening(label: str) -> Iterator[None]:
+    """Turn a file's failure to open or unpack into a message."""
+    try:
+        yield
+    except _DAMAGE as error:
+        raise FolkwalkError(f"{label} is damaged ({error}). Copy or export it again.") from error
+    except OSError as error:
+        reason = error.strerror or error
+        raise FolkwalkError(f"Cannot read {label}: {reason}. Check the path.") from error
+
+
+def file_source(path: Path) -> Source:
+    with opening(str(path)):
+        size = path.stat().st_size
+
+    def load() -> bytes:
+        limits.check(str(path), size, limits.FILE_BYTES, "bytes in a file", "Split it.")
+        if path.is_file():
+            return path.read_bytes()
+        with path.open("rb") as pipe:
+            return _unpack(pipe, str(path), limits.FILE_BYTES)
+
+    return Source(path.name, str(path), load, limits.unpacking_allowance(size))
+
+
+def zip_sources(source: Source, content: bytes) -> list[Source]:
+    """The files in a zip. They stay in memory, so a name such as ../x can do no harm."""
+    with opening(source.label):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    limits.check(source.label, len(members), limits.FILES, "files", "Join them into fewer.")
+    stated_size = sum(member.file_size for member in members)
+    limits.check(source.label, stated_size, source.allowance, "bytes unpacked", _UNPACK_IT)
+
+    def load(member: zipfile.ZipInfo) -> bytes:
+        # Other methods unpack a whole block at once, however large it turns out.
+        plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if member.flag_bits & 1 or not plain:
+            raise FolkwalkError(
+                f"{source.label} has a password or an unusual compression. Unpack it first."
+            )
+        with archive.open(member) as stream:
+            return _unpack(stream, source.label, member.file_size)
+
+    return [
+        Source(
+            member.filename.replace("\\", "/"),
+            f"{source.label}/{member.filename}",
+            partial(load, member),
+            limits.unpacking_allowance(member.compress_size, among=len(members)),
+        )
+        for member in sorted(members, key=lambda member: member.filename)
+    ]
+
+
+def _unpack(stream: IO[bytes] | gzip.GzipFile, label: str, allowance: int) -> bytes:
+    unpacked = io.BytesIO()
+    while chunk := stream.read(8 * limits.MEGABYTE):
+        unpacked.write(chunk)
+        limits.check(label, unpacked.tell(), allowance, "bytes unpacked", _UNPACK_IT)
+    return unpacked.getvalue()
+
+
+def empty_file(label: str) -> FolkwalkError:
+    return FolkwalkError(f"{label} is empty. Export it again.")
+
+
+def decode(content: bytes, label: str, encoding: str | None) -> str:
+    if not content.lstrip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or only a byte-order mark
+        raise empty_file(label)
+    if encoding is None:
+        from bs4 import UnicodeDammit  # slow to import, and Parquet has no need of it
+
+        return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    try:
+        return content.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise FolkwalkError(
+            f"{label} cannot be read as {encoding} ({error}). Check {option('encoding')}."
+        ) from error

@@ -1,0 +1,147 @@
+"""A search over the ranges that a model declares, scored on validation data."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.errors import import_extra, whole_number
+from folkwalk.evaluation import splits
+from folkwalk.evaluation.lists import make_lists
+from folkwalk.evaluation.metrics import accuracy, check_metric
+from folkwalk.evaluation.splits import DEFAULT_SHARE, Split, SplitBy
+from folkwalk.kernels.jit import Array
+from folkwalk.models.base import Between, Model, OneOf
+from folkwalk.models.registry import as_model
+from folkwalk.recommender.training import fit
+from folkwalk.runtime.progress import track
+
+DEFAULT_TRIALS = 30
+MOST_USERS = 5_000
+
+
+class Trial(NamedTuple):
+    model: Model
+    score: float
+
+
+class Goal(NamedTuple):
+    """What a model is judged by."""
+
+    metric: str = "ndcg"
+    k: int = 10
+    keep_fill: bool = True
+    threads: int | None = None
+
+    def check(self) -> None:
+        check_metric(self.metric)
+        whole_number("k", self.k, 1)
+
+    def scores(self, model: Model, split: Split) -> dict[str, Array]:
+        """Fit on the training side, and give each user's accuracy metrics and share of fill."""
+        listed = make_lists(fit(split.train, model, threads=self.threads), split, self.k)
+        scores = accuracy(listed if self.keep_fill else listed.without_fill(), split.wanted, self.k)
+        filled, rows = (
+            np.bincount(listed.owner, each, len(split.users)) for each in (listed.filled, None)
+        )
+        return {**scores, "fill": filled / np.maximum(rows, 1)}
+
+
+def tune(
+    data: Dataset,
+    model: Model | type[Model] | None = None,
+    *,
+    trials: int = DEFAULT_TRIALS,
+    metric: str = "ndcg",
+    k: int = 10,
+    split: SplitBy = DEFAULT_SHARE,
+    seed: int = 0,
+    max_users: int | None = MOST_USERS,
+    threads: int | None = None,
+    on_trial: Callable[[Trial], object] | None = None,
+) -> Model:
+    """The best settings found in `trials` fits, as a model that is ready for `fit` or `evaluate`.
+
+    The pairs that `evaluate` tests on, given the same `split` and `seed`, are removed first.
+    Settings that `model` states, as in `SimilarityWalk(steps=2)`, stay as they are.
+    `on_trial` is told each trial's model and validation score. Needs the `eval` extra.
+    """
+    goal = Goal(metric, k, threads=threads)
+    goal.check()
+    start = as_model(model)
+    validation = splits.split(data, split, seed=seed).validation(seed).sampled(max_users, seed)
+    return search(start, [validation], goal, trials, seed, on_trial)
+
+
+def free_ranges(model: Model) -> dict[str, Between | OneOf]:
+    """The declared range of each setting that the model leaves unstated."""
+    return {
+        name: declared
+        for name, field in type(model).model_fields.items()
+        for declared in field.metadata
+        if isinstance(declared, Between | OneOf) and name not in model.model_fields_set
+    }
+
+
+def search(
+    start: Model,
+    validations: Sequence[Split],
+    goal: Goal,
+    trials: int,
+    seed: int,
+    on_trial: Callable[[Trial], object] | None = None,
+) -> Model:
+    """The first trial is `start` itself, which only a better score replaces."""
+    whole_number("trials", trials, 1)
+    if not (ranges := free_ranges(start)):
+        return start
+
+    @cache
+    def score(model: Model) -> float:
+        return float(
+            np.mean([goal.scores(model, each)[goal.metric].mean() for each in validations])
+        )
+
+    tried = []
+    stated = start.model_dump(exclude_unset=True)
+    with _study(seed, trials) as study:
+        for number in track(range(trials), trials, f"Tuning {start.name}"):
+            if number == 0:
+                tried.append(Trial(start, score(start)))
+            else:
+                asked = study.ask()
+                drawn = {name: _draw(asked, start, name, span) for name, span in ranges.items()}
+                model = type(start)(**stated, **drawn)
+                tried.append(Trial(model, score(model)))
+                study.tell(asked, tried[-1].score)
+            if on_trial is not None:
+                on_trial(tried[-1])
+    return max(tried, key=lambda trial: trial.score).model
+
+
+@contextmanager
+def _study(seed: int, trials: int) -> Iterator[Any]:
+    optuna = import_extra("optuna", "eval")
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        sampler = optuna.samplers.TPESampler(
+            seed=seed % 2**32, n_startup_trials=min(10, trials // 3)
+        )
+        yield optuna.create_study(direction="maximize", sampler=sampler)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+def _draw(asked: Any, model: Model, name: str, span: Between | OneOf) -> Any:
+    if isinstance(span, OneOf):
+        return asked.suggest_categorical(name, span.choices)
+    kind = type(model).model_fields[name].annotation
+    if int in (kind, *get_args(kind)):
+        return asked.suggest_int(name, int(span.low), int(span.high), log=span.log)
+    # Three digits are all that a search can tell apart, and they make settings fit to type.
+    rounded = float(f"{asked.suggest_float(name, span.low, span.high, log=span.log):.3g}")
+    return min(max(rounded, span.low), span.high)
