@@ -1,5 +1,6 @@
-"""A file of format 1, as the first release wrote it. Every later release must open it whole."""
+"""Files of format 1, and their answers, as the first release wrote them. Never make them again."""
 
+import json
 from pathlib import Path
 
 import polars as pl
@@ -7,10 +8,12 @@ import pytest
 
 import folkwalk as fw
 
+FORMAT_1 = Path(__file__).with_name("format-1")
+
 
 @pytest.fixture(scope="module")
 def model():
-    return fw.load(Path(__file__).with_name("format-1.fwalk"))
+    return fw.load(FORMAT_1 / "tiny.fwalk")
 
 
 def test_its_rows_and_settings_are_all_there(model):
@@ -39,3 +42,22 @@ def test_it_gives_the_answers_that_it_gave(model):
 def test_it_can_be_updated(model):
     updated = model.update(add=fw.Dataset(saves={"user_id": ["nia"], "item_id": ["alien"]}))
     assert set(updated.recommend("nia", k=2)["item_id"]) == {"moon", "solaris"}  # held with alien
+
+
+ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_file_opens_whole_and_survives_saving_again(name, tmp_path):
+    released = ANSWERS[name]
+    opened = fw.load(FORMAT_1 / f"{name}.fwalk")
+    opened.save(tmp_path / "again.fwalk")
+    for model in (opened, fw.load(tmp_path / "again.fwalk")):
+        assert repr(model.model) == released["model"]
+        for table, text in released["tables"].items():
+            columns = text.partition("\n")[0].split(",")
+            assert getattr(model.data, table).select(columns).write_csv() == text
+        lists = model.recommend(model.users[:3], k=5).select("user_id", "item_id", "score")
+        assert lists.rows() == [
+            (*row[:2], pytest.approx(row[2], abs=0.01)) for row in released["lists"]
+        ]
