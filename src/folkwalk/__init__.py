@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from folkwalk.errors import FolkwalkError, FolkwalkWarning, UnknownIdError
-from folkwalk.runtime import threads as _threads  # noqa: F401 (notes this process, to spot forks)
+from folkwalk.runtime import forks as _forks  # noqa: F401 (it watches for forks from now on)
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset as Dataset

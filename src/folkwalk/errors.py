@@ -32,6 +32,10 @@ def shown(value: object) -> str:
     return f'"{text}"' if isinstance(value, str) else text
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def whole_number(name: str, value: object, least: int) -> int:
     if not isinstance(value, Integral) or int(value) < least:
         raise FolkwalkError(f"{name} is {shown(value)}; give a whole number, {least} or more.")

@@ -11,12 +11,12 @@ from scipy.special import logsumexp
 import folkwalk as fw
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
+from folkwalk.graph.splits import LATEST, hold_out, without
 from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.jit import frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.models.blend import outline, softmax
-from folkwalk.models.blend.holdout import hold_out, without
-from folkwalk.models.blend.item_features import LATEST, Timeline
+from folkwalk.models.blend.item_features import Timeline
 from folkwalk.models.blend.outline import Outline
 from folkwalk.models.blend.signals import Signals
 from folkwalk.models.blend.tag_quality import tag_worth

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import polars as pl
 
-from folkwalk.cli.messages import UsageError, counted, say, warn
+from folkwalk.cli.messages import UsageError, say, warn
 from folkwalk.data.readers import ReadOptions, cells
 from folkwalk.data.readers.columns import simplify
 from folkwalk.data.readers.formats import SUFFIXES, read_tables
 from folkwalk.data.readers.sources import decode, file_source, opening
 from folkwalk.data.vocabulary import Vocabulary
-from folkwalk.errors import FolkwalkError, shown
+from folkwalk.errors import FolkwalkError, counted, shown
 
 _LINE_FORMATS = (".txt", ".csv", ".tsv")
 _HEADINGS = ("item", "itemid", "id")

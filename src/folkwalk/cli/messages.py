@@ -26,10 +26,6 @@ def printable(text: str) -> str:
     return re.sub(CONTROL, lambda found: ascii(found[0])[1:-1], text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 

@@ -10,12 +10,12 @@ import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice, Threads
 from folkwalk.cli.descriptions import shares_table
 from folkwalk.cli.help import option
-from folkwalk.cli.messages import UsageError, counted, say
+from folkwalk.cli.messages import UsageError, say
 from folkwalk.cli.output import FormatOption, Output
 from folkwalk.cli.read_options import Reading
 from folkwalk.cli.source import Source
 from folkwalk.cli.targets import check_target, is_data_file, tidy_on_termination
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, counted
 
 if TYPE_CHECKING:
     from folkwalk.recommender.recommender import Recommender

@@ -8,10 +8,10 @@ from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.documents import write_text
 from folkwalk.cli.evaluate import Protocol
 from folkwalk.cli.help import scoring_option
-from folkwalk.cli.messages import counted, say
+from folkwalk.cli.messages import say
 from folkwalk.cli.output import Format, Output
 from folkwalk.cli.source import Source
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, counted
 
 if TYPE_CHECKING:
     from folkwalk.evaluation.tuner import Trial

@@ -8,8 +8,9 @@ from folkwalk.errors import FolkwalkError, whole_number
 from folkwalk.evaluation import splits
 from folkwalk.evaluation.results import Evaluation
 from folkwalk.evaluation.runs import Ledger, Run
-from folkwalk.evaluation.splits import DEFAULT_SHARE, SplitBy
+from folkwalk.evaluation.splits import SplitBy
 from folkwalk.evaluation.tuner import MOST_USERS, Goal, search
+from folkwalk.graph.splits import DEFAULT_SHARE
 from folkwalk.models.base import Model
 from folkwalk.models.registry import DEFAULT_MODEL, as_model, model_named
 from folkwalk.runtime.progress import track

@@ -12,7 +12,8 @@ from folkwalk.errors import import_extra, whole_number
 from folkwalk.evaluation import splits
 from folkwalk.evaluation.lists import make_lists
 from folkwalk.evaluation.metrics import accuracy, check_metric
-from folkwalk.evaluation.splits import DEFAULT_SHARE, Split, SplitBy
+from folkwalk.evaluation.splits import Split, SplitBy
+from folkwalk.graph.splits import DEFAULT_SHARE
 from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Between, Model, OneOf
 from folkwalk.models.registry import as_model

@@ -24,12 +24,9 @@ class Variety:
     def __init__(self, split: Split, k: int, threads: int | None = None) -> None:
         self._split = split
         self._k = k
-        users, user = np.unique(split.known.user, return_inverse=True)
+        users = np.flatnonzero(split.known.lengths())
         self._surprise = -np.log2(np.maximum(split.holders, 1) / len(users))
-
-        witness, passed_over = np.divmod(user, -(-len(users) // _MOST_WITNESSES))
-        item, witness = split.known.item[passed_over == 0], witness[passed_over == 0]
-        self._holders = Sparse.from_pairs(item, witness, 1, (len(split.holders), witness[-1] + 1))
+        self._holders = split.known.take(users[:: -(-len(users) // _MOST_WITNESSES)]).transposed()
         self._obvious = self._matrix(
             make_lists(fit(split.train, Popular(), threads=threads), split, k)
         )

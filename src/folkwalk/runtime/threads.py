@@ -9,22 +9,16 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
-from folkwalk.errors import FolkwalkError, whole_number
+from folkwalk.errors import whole_number
+from folkwalk.runtime import forks
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_IMPORTING_PROCESS = os.getpid()
 _WORKER_NAME = "folkwalk-worker"
 
 
-def refuse_forked() -> None:
-    """Fail where polars would hang: a forked child has its parent's locks but not its threads."""
-    if os.getpid() != _IMPORTING_PROCESS:
-        raise FolkwalkError(
-            "folkwalk cannot run in a forked process. "
-            'Start workers with multiprocessing.get_context("spawn").'
-        )
+refuse_forked = forks._refuse
 
 
 def thread_budget(threads: int | None) -> int:

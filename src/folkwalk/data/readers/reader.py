@@ -20,13 +20,14 @@ from folkwalk.data.readers.roles import Parts
 from folkwalk.data.readers.sources import file_source, opening
 from folkwalk.data.readers.table import Table
 from folkwalk.errors import FolkwalkError
-from folkwalk.runtime.threads import refuse_forked
+from folkwalk.runtime.forks import guarded
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _IDS = ("user_id", "item_id", "friend_id")
 
 
+@guarded
 def read(
     *paths: Paths,
     saves: Paths | None = None,
@@ -44,7 +45,6 @@ def read(
     `ReadOptions`: columns, encoding, separator, decimal, date_format, tag_separator, sheet,
     min_weight and include_private.
     """
-    refuse_forked()
     known = [field.name for field in fields(ReadOptions)]
     if unknown := sorted(options.keys() - known):
         raise FolkwalkError(f"read has no option {unknown[0]}. It has {', '.join(known)}.")

@@ -14,7 +14,7 @@ from folkwalk.errors import FolkwalkError
 from folkwalk.evaluation.papers import pongnumkul_claims
 from folkwalk.evaluation.papers.pongnumkul_claims import GRAPHS, RESTART, TRANSITIONS, WHOLE_GRAPH
 from folkwalk.evaluation.papers.reproduction import OnStage, Reproduction
-from folkwalk.evaluation.splits import Pairs, by_share
+from folkwalk.evaluation.splits import by_share
 from folkwalk.evaluation.tuner import Goal
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
@@ -60,7 +60,7 @@ def reproduce(
         sample = grown(data, size, random)
         rows = sample.rows
         samples[name] = Size(rows.user_count, rows.item_count, rows.tag_count)._asdict()
-        listens = Pairs(*rows.saves[:2]).where(rows.saves.weight > 0)
+        listens = Graph(rows).saves.matrix
         goal = Goal("map", rows.item_count, keep_fill=False, threads=threads)
         for deleted in DELETED:
             on_stage(stage := f"The {name} sample, with {deleted:.0%} deleted")

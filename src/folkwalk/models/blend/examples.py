@@ -1,15 +1,16 @@
 """What Blend learns from: candidates for users whose pairs were hidden, and which were right."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
+from folkwalk.graph.splits import LATEST, Holdout, without
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
-from folkwalk.models.blend.holdout import Holdout, without
-from folkwalk.models.blend.item_features import LATEST, Timeline, standing
+from folkwalk.models.blend.item_features import Timeline, standing
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.signals import Signals
 from folkwalk.models.queries import Queries
@@ -45,7 +46,9 @@ class Examiner:
     """Makes examples from one hold-out. `rest` is the graph without its hidden pairs."""
 
     def __init__(self, whole: Signals, timeline: Timeline, holdout: Holdout) -> None:
-        rest = Graph(without(whole.graph.rows, holdout.pairs), whole.graph.threads)
+        # Candidates are found regardless of age, which differs with each user's moment.
+        rows = replace(without(whole.graph.rows, holdout.pairs), item_time=None)
+        rest = Graph(rows, whole.graph.threads)
         self.rest = Signals(rest, whole.outline)
         self.rest.tag_worth = whole.tag_worth  # judged by tags alone, so it gives nothing away
         self.dated = bool((holdout.now != LATEST).any())

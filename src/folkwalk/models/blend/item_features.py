@@ -6,10 +6,10 @@ import numpy as np
 
 from folkwalk.data.rows import UNDATED
 from folkwalk.graph.graph import Graph
+from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.signals import Signals
 
-LATEST = np.iinfo(np.int64).max
 _WINDOWS = {"recent": 0.05, "latest": 0.01}  # shares of all dated pairs
 
 

@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.item_features import LATEST, Timeline, standing
+from folkwalk.models.blend.item_features import Timeline, standing
 from folkwalk.models.blend.signals import Signals
 from folkwalk.models.blend.weights import Weights
 

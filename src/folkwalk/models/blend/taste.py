@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from folkwalk.graph.sparse import Sparse, inverse, raised
+from folkwalk.graph.splits import hold_out
 from folkwalk.kernels.blend import Taste
 from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
-from folkwalk.models.blend.holdout import hold_out
 from folkwalk.models.blend.item_features import Timeline
 from folkwalk.models.blend.signals import Signals
 from folkwalk.runtime.progress import track

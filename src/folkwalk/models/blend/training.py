@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from folkwalk.graph.splits import hold_out
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.examples import Evidence, Examiner, Examples
-from folkwalk.models.blend.holdout import hold_out
 from folkwalk.models.blend.item_features import Timeline
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.signals import Signals

@@ -1,0 +1,104 @@
+"""Hiding part of the rows, to see what would have found it. Blend learns so, and `evaluate` tests.
+
+A hidden pair leaves whole: all its events, and its user's tags on it. The rest keep their times.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from folkwalk.data.rows import UNDATED, Rows, Saves, Taggings, Times, select
+from folkwalk.graph.sparse import Sparse
+from folkwalk.kernels.jit import Array
+
+LATEST = np.iinfo(np.int64).max
+DEFAULT_SHARE = 0.2
+_MOST_USERS = 1500
+_FEWEST_RECENT_USERS = 1000
+
+
+class Holdout(NamedTuple):
+    pairs: Sparse  #: users × items
+    users: Array
+    hidden: Sparse  #: a row for each of the users
+    now: Array  #: for each, the moment of their first hidden pair, or LATEST
+
+
+def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
+    """Hide a fifth of some users' pairs: with dates, the latest ones of the latest users."""
+    random = np.random.default_rng(seed)
+    active = random.permutation(np.flatnonzero(pairs.lengths()))
+    if times is not None and np.count_nonzero(times != UNDATED) > len(times) / 2:
+        last_seen = np.zeros(pairs.height, np.int64)
+        last_seen[np.sort(active)] = np.maximum.reduceat(times, pairs.indptr[np.sort(active)])
+        recent = max(_FEWEST_RECENT_USERS, int(DEFAULT_SHARE * len(active)))
+        active = random.permutation(active[np.argsort(last_seen[active], kind="stable")[-recent:]])
+    else:
+        times = None
+    users = np.sort(active[:_MOST_USERS])
+
+    own = pairs.take(users)
+    owner, dates = own.row_of_each_edge(), np.full(own.edges, UNDATED)
+    if times is not None:
+        dates = times[pairs.indptr[users][owner] + own.place_in_row()]
+    # Rounding at random gives a user with one pair a part too; a user's latest pair always counts.
+    rounding = random.random(len(users)) if times is None else 1 - 1e-9
+    quotas = np.floor(DEFAULT_SHARE * own.lengths() + rounding)
+    hide = first_of_each(own, np.lexsort((random.random(own.edges), dates))[::-1], quotas)
+
+    hidden, dated = own.where(hide), hide & (dates != UNDATED)
+    now = np.full(len(users), LATEST)
+    np.minimum.at(now, owner[dated], dates[dated])
+    learning = np.flatnonzero(hidden.lengths())
+    everyone = Sparse.from_sorted(users[owner[hide]], hidden.indices, hidden.values, pairs.shape)
+    return Holdout(everyone, users[learning], hidden.take(learning), now[learning])
+
+
+def first_of_each(pairs: Sparse, order: Array, quotas: Array) -> Array:
+    """Mark as many of each row's entries as its quota: those that come first in `order`."""
+    owner = pairs.row_of_each_edge()
+    order = order[np.argsort(owner[order], kind="stable")]
+    owner = owner[order]
+    marked = np.zeros(pairs.edges, np.bool_)
+    marked[order] = np.arange(len(order)) - np.searchsorted(owner, owner) < quotas[owner]
+    return marked
+
+
+def without(rows: Rows, hidden: Sparse) -> Rows:
+    """The rows of every other pair."""
+    saves, taggings = rows.saves, rows.taggings
+    return replace(
+        rows,
+        saves=select(saves, ~hidden.has(saves.user, saves.item)),
+        taggings=select(taggings, ~hidden.has(taggings.user, taggings.item)),
+    )
+
+
+def before(rows: Rows, cutoff: int) -> Rows:
+    """The rows as they stood at a moment. Undated ones have always been there."""
+    saves, taggings = rows.saves, rows.taggings
+    return replace(
+        rows,
+        saves=select(saves, times_of(saves) < cutoff),
+        taggings=select(taggings, times_of(taggings) < cutoff),
+    )
+
+
+def undated(rows: Rows) -> Rows:
+    """The same pairs, with no word of when they came. Items keep their dates."""
+    saves, taggings = rows.saves._replace(time=None), rows.taggings._replace(time=None)
+    return replace(rows, saves=saves, taggings=taggings)
+
+
+def first_times(rows: Rows, pairs: Sparse) -> Times:
+    """When each pair became known. One undated row makes it known all along."""
+    first = np.full(pairs.edges, LATEST)
+    for table in (rows.saves, rows.taggings):
+        places = pairs.places(table.user, table.item)
+        np.minimum.at(first, places[places >= 0], times_of(table)[places >= 0])
+    return first
+
+
+def times_of(table: Saves | Taggings) -> Times:
+    return np.full(len(table.user), UNDATED) if table.time is None else table.time
