@@ -76,8 +76,8 @@ def header(**changes):
 def test_the_format_is_as_documented_and_a_newer_one_is_refused(path):
     path.write_bytes(by_hand(header()))
     assert store.read(path)[0]["a"].tolist() == [0, 1, 2]
-    path.write_bytes(by_hand(header(), version=2))
-    with pytest.raises(FolkwalkError, match=r"version 2.*upgrade"):
+    path.write_bytes(by_hand(header(), version=3))
+    with pytest.raises(FolkwalkError, match=r"version 3.*upgrade"):
         store.read(path)
 
 

@@ -24,7 +24,7 @@ from numpy.typing import NDArray
 from folkwalk.errors import FolkwalkError
 from folkwalk.runtime.files import StrPath, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # As in PNG, the high bit and the line end show up a transfer that treated the file as text.
 MAGIC = b"\x89FWALK\r\n"
 MAX_HEADER_BYTES = 64 << 20
@@ -131,7 +131,7 @@ def _check(path: StrPath, mapped: mmap.mmap) -> int:
         )
     if len(mapped) < file_size:
         raise _damaged(path, f"it is cut short at {len(mapped):,} of {file_size:,} bytes")
-    if version != FORMAT_VERSION or checksum != zlib.crc32(memoryview(mapped)[_STAMP.size :]):
+    if version < 1 or checksum != zlib.crc32(memoryview(mapped)[_STAMP.size :]):
         raise _damaged(path, "it was altered after it was saved")
     if header_size > MAX_HEADER_BYTES or _padding(_HEADER_START + header_size):
         raise _damaged(path, f"its header claims {header_size:,} bytes")

@@ -76,17 +76,19 @@ def similarity_walk(tables, model):
     m = Matrices(tables)
     common = m.IT.sum(axis=0) >= model.min_tag_count
 
-    def similar(tags, holdings, tag_weight):
+    def similar(tags, holdings, tag_weight, friend_weight=0):
         tag_weight = tag_weight if tags.any() else 0
         if model.similarity == "cosine":
             whole = norm(tag_weight * cos(tags) + (1 - tag_weight) * cos(holdings))
         else:
             by_tags, by_holdings = norm(tags) @ norm(tags.T), norm(holdings) @ norm(holdings.T)
             whole = tag_weight * by_tags + (1 - tag_weight) * by_holdings
+        if friend_weight and m.F.any():
+            whole = (1 - friend_weight) * whole + friend_weight * norm(m.F.T)
         return strongest(whole, model.neighbors)
 
     s_item = similar(m.IT[:, common], m.UI.T, model.item_tag_weight)
-    s_user = similar(m.UT[:, common], m.UI, model.user_tag_weight)
+    s_user = similar(m.UT[:, common], m.UI, model.user_tag_weight, model.user_friend_weight)
     eta, lam, mu = model.item_damping, model.user_damping, model.item_walk_weight
     x = y = start = norm(m.UI)
     if model.steps is None:

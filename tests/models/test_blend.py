@@ -15,11 +15,11 @@ from folkwalk.graph.splits import LATEST, hold_out, without
 from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.jit import frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
-from folkwalk.models.blend import outline, softmax
+from folkwalk.models.blend import hyperparameters, softmax
+from folkwalk.models.blend.hyperparameters import Hyperparameters
 from folkwalk.models.blend.item_features import Timeline
-from folkwalk.models.blend.outline import Outline
-from folkwalk.models.blend.signals import Signals
 from folkwalk.models.blend.tag_quality import tag_worth
+from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.queries import Queries
 
 PAIR = ["user_id", "item_id"]
@@ -78,8 +78,8 @@ def test_the_route_through_similar_users_follows_its_formula():
     by_item, by_user = held.sum(axis=0), held.sum(axis=1)
     expected = (held[7] / by_item**0.5) @ held.T / by_user**0.5 @ held / by_item**0.3
     seeds = model.scorer.seeds(Queries.of_users(model.graph, np.array([7])))
-    wanted = {"similar users": Sparse.one_row(np.arange(len(by_item)), len(by_item))}
-    found = model.scorer.walker.read(seeds, wanted)["similar users"]
+    wanted = {"users": Sparse.one_row(np.arange(len(by_item)), len(by_item))}
+    found = model.scorer.walker.read(seeds, wanted)["users"]
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
@@ -130,7 +130,7 @@ def test_a_hidden_pair_takes_its_tags_along_and_nothing_else():
 
 def test_the_timeline_counts_only_what_came_before():
     graph = Graph(questions(60).rows)
-    timeline = Timeline(Signals(graph, Outline.of(graph, 0)))
+    timeline = Timeline(WeightedGraph(graph, Hyperparameters.of(graph, 0)))
     _, item, _, time = graph.rows.saves
     items = np.arange(60)
     for now in (np.sort(time)[70], LATEST):
@@ -155,9 +155,9 @@ def test_fresh_items_lead_where_age_matters(user):
 
 
 def test_factors_that_are_made_once_equal_those_of_a_fresh_build(monkeypatch):
-    monkeypatch.setattr(outline, "_LARGE", 1000)
+    monkeypatch.setattr(hyperparameters, "_LARGE", 1000)
     model = fw.fit(fw.Dataset(*clubs()))
-    assert model.learned["outline"]["factorise_once"]
+    assert model.learned["hyperparameters"]["factorise_once"]
     lists = model.recommend(model.users)
     assert lists.equals(model.update().recommend(model.users))
     assert (lists["user_id"] % 10 == lists["item_id"] % 10).mean() > 0.9
@@ -173,7 +173,9 @@ def test_an_unheld_item_is_reached_through_a_tag_that_is_wider_than_the_fan_out(
 def test_tags_that_say_nothing_are_not_trusted():
     saves, tags = clubs()
     shuffled = tags.with_columns(pl.col("tag").shuffle(seed=0))
-    trust = [Outline.of(Graph(fw.Dataset(saves, t).rows), 0).tag_trust for t in (tags, shuffled)]
+    trust = [
+        Hyperparameters.of(Graph(fw.Dataset(saves, t).rows), 0).tag_trust for t in (tags, shuffled)
+    ]
     assert trust == [1, 0]
 
 

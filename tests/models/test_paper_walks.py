@@ -22,6 +22,7 @@ def similarity_settings(draw):
     return {
         "item_tag_weight": draw(SHARES),
         "user_tag_weight": draw(SHARES),
+        "user_friend_weight": draw(SHARES),
         "item_walk_weight": draw(SHARES),
         "item_damping": draw(dampings),
         "user_damping": draw(dampings),

@@ -98,7 +98,7 @@ def test_indices_out_of_range_under_a_valid_checksum_are_refused(model, path):
 )
 def test_arrays_of_the_wrong_shape_are_refused(model, change, path):
     arrays, meta = saved_parts(model, path)
-    cached = [name for name in arrays if name.startswith("shelf/") and arrays[name].size > 1]
+    cached = [name for name in arrays if name.startswith("cache/") and arrays[name].size > 1]
     for part in (":indptr", ":indices", ":values"):
         store.write(path, arrays | {n: change(arrays[n]) for n in cached if n.endswith(part)}, meta)
         with pytest.raises(fw.FolkwalkError, match="damaged"):
@@ -108,5 +108,5 @@ def test_arrays_of_the_wrong_shape_are_refused(model, change, path):
 @every_model
 def test_a_file_without_its_derived_arrays_is_rebuilt_from_its_rows(model, path):
     arrays, meta = saved_parts(model, path)
-    store.write(path, {n: array for n, array in arrays.items() if not n.startswith("shelf/")}, meta)
+    store.write(path, {n: array for n, array in arrays.items() if not n.startswith("cache/")}, meta)
     assert fw.load(path).recommend("user01").equals(fitted(model).recommend("user01"))

@@ -1,43 +1,63 @@
-"""Named arrays that are computed once, and travel in the model file."""
+"""Named arrays that are computed once. Any of them can be made again from the rows."""
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
+
 from folkwalk.errors import FolkwalkError
+from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array, frozen
 
 
 class ArrayCache:
-    """A memo of everything costly that a model derives from its rows.
+    """A memo of what is costly to derive from the rows. A model file keeps one, to load quickly.
 
-    Loading a model builds it again over the saved cache, where it finds the work done. So models
-    need no code for saving. A name must change whenever its meaning does: an older file then
-    lacks the new name, and the array is made afresh.
+    A name must change whenever its meaning does: an older file then lacks the new name, and the
+    array is made afresh. Shapes and indices are checked, because kernels will trust them.
     """
 
     def __init__(self, stored: Mapping[str, Array] | None = None) -> None:
         self._arrays = dict(stored or {})
+        self._matrices: dict[str, Sparse] = {}
+        #: Factors that learning fitted and building needs again. They are not among the contents.
+        self.fitted: dict[str, dict[str, Array]] = {}
 
     def array(self, name: str, shape: tuple[int, ...], make: Callable[[], Array]) -> Array:
-        """The array of that name. The shape is checked because kernels will trust it."""
         if name not in self._arrays:
             self._arrays[name] = frozen(make())
-        require(self._arrays[name].shape == shape, name)
-        return self._arrays[name]
+        return checked(self._arrays, name, shape)
 
-    def arrays(
-        self, name: str, parts: tuple[str, ...], make: Callable[[], tuple[Array, ...]]
-    ) -> tuple[Array, ...]:
-        """Several arrays that are made together. The caller checks them."""
-        names = [f"{name}:{part}" for part in parts]
-        if not all(part in self._arrays for part in names):
-            self._arrays.update(dict(zip(names, map(frozen, make()), strict=True)))
-        return tuple(self._arrays[part] for part in names)
+    def matrix(self, name: str, shape: tuple[int, int], make: Callable[[], Sparse]) -> Sparse:
+        if name not in self._matrices:
+            parts = [f"{name}:{part}" for part in ("indptr", "indices", "values")]
+            if not all(part in self._arrays for part in parts):
+                self._arrays.update(dict(zip(parts, make().arrays(), strict=True)))
+            indptr, indices, values = (self._arrays[part] for part in parts)
+            matrix = Sparse(indptr, indices, values, shape[1])
+            _require(matrix.shape == shape and _in_bounds(matrix), name)
+            self._matrices[name] = matrix
+        return self._matrices[name]
 
     def contents(self) -> dict[str, Array]:
         return dict(self._arrays)
 
 
-def require(sound: object, name: str) -> None:
-    """Refuse an array that no build would have made."""
+def checked(arrays: Mapping[str, Array], name: str, shape: tuple[int, ...]) -> Array:
+    """The array of that name, which may have come from a file."""
+    _require(arrays[name].shape == shape, name)
+    return arrays[name]
+
+
+def _require(sound: bool, name: str) -> None:
     if not sound:
         raise FolkwalkError(f'The model file is damaged at "{name}". Fit the model again.')
+
+
+def _in_bounds(matrix: Sparse) -> bool:
+    lengths = matrix.lengths()
+    return bool(
+        matrix.indptr[0] == 0
+        and matrix.indptr[-1] == matrix.edges == len(matrix.values)
+        and 0 <= lengths.min(initial=0) <= lengths.max(initial=0) <= matrix.width
+        and (matrix.edges == 0 or matrix.indices.view(np.uint32).max() < matrix.width)
+    )

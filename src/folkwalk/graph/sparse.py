@@ -213,7 +213,7 @@ class Sparse:
         return Sparse.from_pairs(rows, both.indices, both.values, self.shape)
 
     def pushed_through(self, other: Self) -> "Sparse":
-        """The matrix product, for queries' rows only: all of its terms are held at once."""
+        """The matrix product, for queries' rows only: all of its terms are in memory at once."""
         terms = other.take(self.indices).scale_rows(self.values)
         rows = self.row_of_each_edge().repeat(terms.lengths())
         return Sparse.from_pairs(rows, terms.indices, terms.values, (self.height, other.width))

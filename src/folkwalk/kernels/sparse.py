@@ -86,13 +86,13 @@ def keep_strongest(
     indptr: Array,
     indices: Array,
     values: Array,
-    appeal: Array,
+    priority: Array,
     kept_indptr: Array,
     kept_indices: Array,
     kept_values: Array,
     strengths: Array,
 ) -> None:
-    """Copy as many of each row's edges as `kept_indptr` has room for, by value × appeal."""
+    """Copy as many of each row's edges as `kept_indptr` has room for, by value × priority."""
     for row in range(len(indptr) - 1):
         start, stop = indptr[row], indptr[row + 1]
         place = kept_indptr[row]
@@ -100,13 +100,13 @@ def keep_strongest(
         cut, ties = np.float32(-np.inf), 0
         if stop - start > room:
             for edge in range(start, stop):
-                strengths[edge - start] = values[edge] * appeal[indices[edge]]
+                strengths[edge - start] = values[edge] * priority[indices[edge]]
             cut = nth_largest(strengths, stop - start, room)
             for rank in range(room):
                 ties += strengths[rank] == cut
         for edge in range(start, stop):
             if stop - start > room:
-                strength = values[edge] * appeal[indices[edge]]
+                strength = values[edge] * priority[indices[edge]]
                 if strength == cut and ties > 0:
                     ties -= 1
                 elif not strength > cut:

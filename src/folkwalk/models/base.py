@@ -9,11 +9,14 @@ import pydantic
 
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
+from folkwalk.kernels.jit import Array
 from folkwalk.models.costs import Cost
 from folkwalk.models.scorers import Scorer
 
 #: What a model learns from the data and keeps through updates. It must be JSON.
 Learned = dict[str, Any]
+#: The arrays that it fits to the present rows, again with each update.
+Factors = dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,13 @@ class Model(pydantic.BaseModel, ABC):
         """Whatever must be learned once, rather than rebuilt with each update."""
         return {}
 
+    def factorise(self, graph: Graph, learned: Learned) -> Factors:
+        """Whatever arrays are fitted, rather than derived. `build` finds them in `learned`."""
+        return {}
+
     @abstractmethod
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        """Get ready for queries. Costly arrays go on the graph's cache, which saves them."""
+        """Get ready for queries. Costly arrays go in the graph's cache, which is saved."""
 
     def __repr__(self) -> str:
         changed = self.model_dump(exclude_defaults=True)

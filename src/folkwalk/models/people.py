@@ -36,12 +36,12 @@ class People:
 
 
 def _routes(graph: Graph) -> dict[str, Walk]:
-    held, item_tags, user_tags = graph.user_items, graph.item_tags, graph.user_tags
+    user_items, item_tags, user_tags = graph.user_items, graph.item_tags, graph.user_tags
     items, tags = Seed("items", graph.items), Seed("tags", graph.tags)
     friends = Seed("friends", graph.users)
 
-    by_items = items @ _hop(held.T)
-    tagged_alike = items @ _hop(item_tags) @ _hop(item_tags.T) @ _hop(held.T)
+    by_items = items @ _hop(user_items.T)
+    tagged_alike = items @ _hop(item_tags) @ _hop(item_tags.T) @ _hop(user_items.T)
     peers = (
         by_items @ _TO_ONE
         + 0.5 * (friends @ _hop(graph.friends) @ _TO_ONE)
@@ -49,7 +49,7 @@ def _routes(graph: Graph) -> dict[str, Walk]:
         + 0.25 * (tagged_alike @ _TO_ONE)
     )
     audience = (
-        by_items @ _hop(held) @ _hop(held.T) @ _TO_ONE
+        by_items @ _hop(user_items) @ _hop(user_items.T) @ _TO_ONE
         + 0.5 * (tagged_alike @ _TO_ONE)
         + 0.25 * (items @ _hop(item_tags) @ _hop(user_tags.T) @ _TO_ONE)
         + 0.25 * (by_items @ _hop(graph.friends.T) @ _TO_ONE)

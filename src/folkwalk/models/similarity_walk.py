@@ -28,6 +28,7 @@ class SimilarityWalk(PaperWalk):
 
         S_item = α norm(IT) norm(ITᵀ) + (1-α) norm(UIᵀ) norm(UI)
         S_user = β norm(UT) norm(UTᵀ) + (1-β) norm(UI) norm(UIᵀ)
+        S_user ← (1-γ) S_user + γ norm(Fᵀ)
         X(t+1) = η X(t) S_item + (1-η) norm(UI)
         Y(t+1) = λ S_user Y(t) + (1-λ) norm(UI)
         score  = μ X(q) + (1-μ) Y(q)
@@ -42,6 +43,9 @@ class SimilarityWalk(PaperWalk):
     )
     user_tag_weight: Share = Field(
         default=0.2, description="β: tags' share in the similarity of users"
+    )
+    user_friend_weight: float = Field(
+        default=0, ge=0, le=1, description="γ: friendships' share in the similarity of users"
     )
     item_damping: Damping = Field(
         default=0.1, description="η: the chance of one more step among items"
@@ -88,36 +92,39 @@ class SimilarityWalk(PaperWalk):
         if self.neighbors is None:
             tags = graph.item_tags if among == "items" else graph.user_tags
             hops = 2 * [edges_of(graph.user_items), edges_of(tags)]
+            if among == "users" and self.user_friend_weight:
+                hops.append(edges_of(graph.friends))
             return walking(graph, hops, rounds, self.bounds())
         search = NeighborSearch(graph, among, self.neighbors, with_tags=tag_weight > 0)
         cure = Cost(fit_cure="drop neighbors", memory_cure="drop neighbors")
         return search.cost + walking(graph, [search.kept], rounds, self.bounds()) + cure
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        held = graph.user_items
+        user_items = graph.user_items
         item_tags = self._common(graph, graph.item_tags)
         user_tags = self._common(graph, graph.user_tags)
-        similar_items = self._similar(graph, "items", item_tags, held.T, self.item_tag_weight)
-        similar_users = self._similar(graph, "users", user_tags, held, self.user_tag_weight)
+        similar_items = self._similar(graph, "items", item_tags, user_items.T, self.item_tag_weight)
+        similar_users = self._similar(graph, "users", user_tags, user_items, self.user_tag_weight)
 
         # A known user has only the seeds "items" and "user"; the rest let a visitor in.
         friends = Seed("friends", graph.users)
         items = (
             Seed("items", graph.items)
             + Seed("tags", graph.tags) @ _spread(item_tags.T)
-            + friends @ _spread(held)
+            + friends @ _spread(user_items)
         )
         users = (
             Seed("user", graph.users)
-            + Seed("items/holders", graph.items) @ _spread(held.T)
+            + Seed("items/holders", graph.items) @ _spread(user_items.T)
             + Seed("tags/users", graph.tags) @ _spread(user_tags.T)
             + friends
+            + Seed("friends/users", graph.users)
         )
         item_walk = items @ Damped(similar_items, self.item_damping, self.steps, self.tolerance)
         user_walk = users @ Damped(similar_users, self.user_damping, self.steps, self.tolerance)
         routes = {
             "similar items": self.item_walk_weight * item_walk,
-            "similar users": (1 - self.item_walk_weight) * (user_walk @ _spread(held)),
+            "similar users": (1 - self.item_walk_weight) * (user_walk @ _spread(user_items)),
         }
         tag_routes = ["similar items"] if self.item_tag_weight else []
         return WalkScorer(graph, routes, _seeds, self.bounds(), self._traceable_seeds, tag_routes)
@@ -153,6 +160,8 @@ class SimilarityWalk(PaperWalk):
             by_tags, by_others = (round_trip(unit, unit.T) for unit in units)
             normalize = Scale(graph.cache.array(f"cosine/{kind}", (size,), inverse_row_sums))
             similar = normalize @ mix(by_tags, by_others, tag_weight)
+        if kind == "users" and self.user_friend_weight and graph.friends.matrix.edges:
+            similar = mix(_spread(graph.friends), similar, self.user_friend_weight)
         if (count := self.neighbors) is None:
             return similar
         pruned = graph.relation(
@@ -165,11 +174,16 @@ class SimilarityWalk(PaperWalk):
     def _traceable_seeds(self, queries: Queries) -> Seeds:
         """The user's node, replaced by where its first step leads."""
         items, tags = queries.items.normalize(), queries.tags.normalize()
-        return {
+        rest = 1 - self.user_friend_weight
+        seeds = {
             **_seeds(queries),
-            "items/holders": items.with_values(items.values * (1 - self.user_tag_weight)),
-            "tags/users": tags.with_values(tags.values * self.user_tag_weight),
+            "items/holders": items.with_values(items.values * rest * (1 - self.user_tag_weight)),
+            "tags/users": tags.with_values(tags.values * rest * self.user_tag_weight),
         }
+        if self.user_friend_weight:
+            friends = queries.friends.normalize()
+            seeds["friends/users"] = friends.with_values(friends.values * self.user_friend_weight)
+        return seeds
 
 
 def _seeds(queries: Queries) -> Seeds:

@@ -162,11 +162,13 @@ class JointGraph:
         )
 
     def _places(self, kind: str, count: int, first: int) -> Relation:
+        size = self.size
+
         def make() -> Sparse:
             places = np.arange(first, first + count)
-            return Sparse.one_each(np.where(places < self.size, places, -1), self.size)
+            return Sparse.one_each(np.where(places < size, places, -1), size)
 
-        return self._graph.relation(f"places/{kind}", (count, self.size), make)
+        return self._graph.relation(f"places/{kind}", (count, size), make)
 
 
 def _doubles(relation: Relation) -> Matrix:

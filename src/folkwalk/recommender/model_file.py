@@ -1,29 +1,50 @@
-"""What a model file holds: the rows, the settings, what was learned, and the graph's cache."""
+"""What a model file holds: the rows, the settings, the fitted state, and a cache.
+
+The cache only makes loading quick. Without it, a model gives the same answers.
+"""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from folkwalk import store
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError
-from folkwalk.graph.cache import ArrayCache
-from folkwalk.kernels.jit import Array
-from folkwalk.models.base import Learned, Model
+from folkwalk.models.base import Factors, Learned, Model
 from folkwalk.models.registry import model_named
+
+# Format 1 keyed Blend's weights by the labels that `explain` showed.
+_FORMAT_1_IDS = {
+    "similar users": "users",
+    "closest users": "near_users",
+    "distant users": "far_users",
+    "chosen items": "seed_items",
+    "matching tags": "tag_cosine",
+    "related topics": "tag_walk",
+    "own tags": "user_tags",
+    "chosen tags": "seed_tags",
+    "friends of friends": "far_friends",
+    "chosen friends": "seed_friends",
+    "taste": "factors",
+    "tag count": "tag_count",
+    "bold": "confidence",
+}
 
 
 class Saved(NamedTuple):
     data: Dataset
     model: Model
     learned: Learned
-    cache: ArrayCache
+    factors: Factors
+    cache: store.Arrays
 
 
 def write(path: str | os.PathLike[str], saved: Saved) -> None:
     data_arrays, data_meta = saved.data.state()
-    sections = {"data/": data_arrays, "shelf/": saved.cache.contents()}
+    sections = {"data/": data_arrays, "factors/": saved.factors, "cache/": saved.cache}
     arrays = {
-        prefix + name: a for prefix, section in sections.items() for name, a in section.items()
+        prefix + name: section[name]
+        for prefix, section in sections.items()
+        for name in sorted(section)
     }
     # Every setting is written, so that a later change of a default leaves this model as it is.
     model = {"name": saved.model.name, "settings": saved.model.model_dump()}
@@ -33,12 +54,32 @@ def write(path: str | os.PathLike[str], saved: Saved) -> None:
 def read(path: str | os.PathLike[str]) -> Saved:
     arrays, meta = store.read(path)
 
-    def section(prefix: str) -> dict[str, Array]:
+    def section(prefix: str) -> store.Arrays:
         return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
 
     try:
         model = model_named(meta["model"]["name"])(**meta["model"]["settings"])
         data = Dataset.from_state(section("data/"), meta["data"])
-        return Saved(data, model, dict(meta["learned"]), ArrayCache(section("shelf/")))
+        learned, factors = dict(meta["learned"]), section("factors/")
+        if format_1 := section("shelf/"):
+            learned, factors = _migrated(learned, format_1)
+        return Saved(data, model, learned, factors, section("cache/"))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise FolkwalkError(f"{path} is damaged: it describes no model. Fit it again.") from error
+
+
+def _migrated(learned: Learned, arrays: store.Arrays) -> tuple[Learned, Factors]:
+    """Format 1 kept the factors among its derived arrays. The rest of those are made again."""
+    kept = "/factors", "blend/confidence"
+    factors = {name.rpartition("/")[2]: a for name, a in arrays.items() if name.endswith(kept)}
+    if "outline" not in learned:
+        return learned, factors
+
+    def by_id(table: str) -> dict[str, Any]:
+        return {
+            ":".join(_FORMAT_1_IDS.get(word, word) for word in key.split(":")): value
+            for key, value in learned["weights"][table].items()
+        }
+
+    weights = {"values": by_id("values"), "maxima": by_id("peaks"), "cold_start": by_id("stranger")}
+    return {"hyperparameters": learned["outline"], "weights": weights}, factors

@@ -16,7 +16,7 @@ from folkwalk.errors import FolkwalkError
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
-from folkwalk.models.base import Learned, Model
+from folkwalk.models.base import Factors, Learned, Model
 from folkwalk.models.costs import Cost, check_batch, check_fit
 from folkwalk.models.people import People
 from folkwalk.models.queries import Queries
@@ -49,14 +49,23 @@ class Recommender:
     `url` where known. `source` is "walk", or "popular" for the rows that fill up a short list.
     """
 
-    def __init__(self, data: Dataset, model: Model, learned: Learned, graph: Graph) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        model: Model,
+        learned: Learned,
+        graph: Graph,
+        factors: Factors | None = None,
+    ) -> None:
         self.data = data
         self.model = model
         self.learned = learned
         self.graph = graph
-        graph.make_room()
-        self.scorer = model.build(graph, learned)
+        factors = factors or model.factorise(graph, learned)
+        self.scorer = model.build(graph, learned | factors)
         self.scorer.warm_up()
+        #: What `save` writes. Later queries add to the graph's cache, but not to this.
+        self.saved = model_file.Saved(data, model, learned, factors, graph.cache.contents())
 
     def __repr__(self) -> str:
         return f"<{self.model!r} fitted on {self.data!r}>"
@@ -213,9 +222,7 @@ class Recommender:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained file. An earlier file stays whole until the new one is."""
         refuse_forked()
-        model_file.write(
-            path, model_file.Saved(self.data, self.model, self.learned, self.graph.cache)
-        )
+        model_file.write(path, self.saved)
 
     def _lists(self, batch: Batch, k: int, options: ListOptions) -> Iterator[pl.DataFrame]:
         frames = list_items(self.data, self.scorer, batch, k, options)

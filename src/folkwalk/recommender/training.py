@@ -4,6 +4,7 @@ import os
 
 from folkwalk.data.dataset import Dataset, require_dataset
 from folkwalk.errors import FolkwalkError
+from folkwalk.graph.cache import ArrayCache
 from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Model
 from folkwalk.models.costs import check_fit
@@ -33,9 +34,9 @@ def fit(
 def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Recommender:
     """Open a saved model. The file is mapped, so processes that load it share its memory."""
     refuse_forked()
-    data, model, learned, cache = model_file.read(path)
-    graph = Graph(data.rows, thread_budget(threads), cache)
+    data, model, learned, factors, cache = model_file.read(path)
+    graph = Graph(data.rows, thread_budget(threads), ArrayCache(cache))
     try:
-        return Recommender(data, model, learned, graph)
+        return Recommender(data, model, learned, graph, factors)
     except (KeyError, TypeError, ValueError) as error:
         raise FolkwalkError(f"{path} is damaged: its parts do not agree. Fit it again.") from error

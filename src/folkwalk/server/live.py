@@ -1,7 +1,6 @@
 """Takes events in, and keeps the view up with them."""
 
 import asyncio
-import gc
 import hashlib
 import hmac
 import json
@@ -207,7 +206,6 @@ class Live:
                 if await self._rest(1):
                     raise
         await self._swap(view, sequence)
-        await asyncio.to_thread(gc.collect)  # a model has cycles, and keeps its file mapped
 
     async def _swap(self, view: View, sequence: int) -> None:
         """Bring a view up with the events after its snapshot, and then serve it."""

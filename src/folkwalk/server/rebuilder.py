@@ -1,6 +1,5 @@
 """Rebuilds run in a process of their own, so that reads keep the GIL and come first for a CPU."""
 
-import gc
 import json
 import multiprocessing
 import os
@@ -73,7 +72,6 @@ def _work(pipe: Connection) -> None:
             traceback.print_exc()
             failure = repr(error)
         del job
-        gc.collect()  # unmaps the old snapshot, whose blocks the disk keeps until then
         pipe.send(failure)
 
 
@@ -93,8 +91,6 @@ def _rebuild(snapshot: Path, events: list[bytes], target: Path) -> None:
     from folkwalk.server.changes import Changes
     from folkwalk.server.snapshots import write
 
-    if not gc.get_freeze_count():
-        gc.freeze()  # or each collection would search all that the libraries made
     saved = model_file.read(snapshot)
     changes = Changes(saved.data)
     for event in events:

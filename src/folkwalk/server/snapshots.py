@@ -1,6 +1,5 @@
 """From what the server was started with, or from its state folder, to a warm view."""
 
-import gc
 import hashlib
 import logging
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import polars as pl
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError
 from folkwalk.models.base import Model
+from folkwalk.recommender import model_file
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.recommender.training import load
 from folkwalk.server.state import State
@@ -38,7 +38,7 @@ def warm_view(model: Recommender, id_types: IdTypes) -> View:
 def write(model: Recommender, path: Path) -> None:
     """Save a model with all that serving derives from it, so that opening it computes nothing."""
     warm_view(model, IdTypes.of(model))
-    model.save(path)
+    model_file.write(path, model.saved._replace(cache=model.graph.cache.contents()))
 
 
 def open_view(state: State, sequence: int) -> View:
@@ -54,12 +54,9 @@ def first_view(read: Callable[[], Origin] | None, state: State | None) -> View:
         model = read().fit()
         return warm_view(model, IdTypes.of(model))
     _settle(None if read is None else read(), state)
-    # Each swap needs a full collection to unmap the old model. Setting aside what the libraries
-    # made, which a first view has them load, shortens that pause from a tenth of a second.
-    warm_up(open_view(state, state.rebuilt_through))
-    gc.collect()
-    gc.freeze()
-    return open_view(state, state.rebuilt_through)
+    view = open_view(state, state.rebuilt_through)
+    warm_up(view)
+    return view
 
 
 def _settle(origin: Origin | None, state: State) -> None:

@@ -1,6 +1,6 @@
 """A walk as an expression. It reads left to right, like a row vector times matrices.
 
->>> two_hops = Seed("items", graph.items) @ Step(held.T) @ Step(held)  # doctest: +SKIP
+>>> two_hops = Seed("items", graph.items) @ Step(user_items.T) @ Step(user_items)  # doctest: +SKIP
 
 Weights, scales and seeds are never negative.
 """

@@ -1,4 +1,4 @@
-"""A walk's k strongest ends from every node: a similarity matrix that is never held whole."""
+"""A walk's k strongest ends from every node: a similarity matrix that is never formed whole."""
 
 import numpy as np
 

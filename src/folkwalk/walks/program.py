@@ -194,7 +194,7 @@ def factored(program: Program) -> Program:
         if isinstance(instruction, Mix):
             terms: list[Term] = []
             for relation in dict.fromkeys(term.relation for term in instruction.terms):
-                alike = [term for term in instruction.terms if term.relation is relation]
+                alike = [term for term in instruction.terms if term.relation == relation]
                 if relation is not None and len(alike) > 1:
                     sizes.append(relation.shape[0])
                     sources = tuple(term._replace(relation=None) for term in alike)

@@ -28,19 +28,12 @@ class FactorModel(Model):
 
     seed: int = Field(default=0, ge=0, description="decides the random start")
 
-    def cached(
-        self, graph: Graph, part: str, shape: tuple[int, ...], make: Callable[[], Array]
-    ) -> Array:
-        """An array that is made once for these settings, and saved."""
-        settings = ",".join(map(str, self.model_dump().values()))
-        return graph.cache.array(f"{self.name}({settings})/{part}", shape, make)
-
     def scorer(
         self, graph: Graph, route: str, items: Array, askers: Callable[[Queries], Array]
     ) -> Scorer:
         """`askers` gives a row for each query, as long as a row of `items`."""
         shape = items.shape[1], padded_width(graph.items)
-        columns = self.cached(graph, "columns", shape, lambda: padded(items.T))
+        columns = graph.cache.array("factors/columns", shape, lambda: padded(items.T))
         return DenseScorer(
             graph, route, lambda queries: product(askers(queries), columns)[:, : graph.items]
         )

@@ -48,7 +48,7 @@ class FolkRank(Model):
         steps = graph.relation("co-occurrence", (joint.size,) * 2, lambda: _transitions(graph))
         walk = Damped(Step(steps), self.damping, None, self.tolerance) @ Step(joint.items.T)
         linked = steps.matrix.lengths() > 0
-        # Only scores above 0 are listed, so the uniform walk is taken from its peak, not from 0.
+        # Only scores above 0 are listed, so the uniform walk is taken from its maximum, not from 0.
         headroom = graph.relation(
             f"{self.name}({self.damping},{self.tolerance})/headroom",
             (1, graph.items),
@@ -85,8 +85,10 @@ def _traceable_seeds(queries: Queries) -> Seeds:
 def _transitions(graph: Graph) -> Sparse:
     """A user and an item co-occur once for each tag given, and once if the item is only saved."""
     user, item, _, _ = graph.user_taggings
-    held = graph.user_items.matrix.to_scipy()
-    pairs = held.maximum(held * Sparse.from_pairs(user, item, 1, held.shape).to_scipy())
+    user_items = graph.user_items.matrix.to_scipy()
+    pairs = user_items.maximum(
+        user_items * Sparse.from_pairs(user, item, 1, user_items.shape).to_scipy()
+    )
     user_tags, item_tags = graph.user_tags.matrix.to_scipy(), graph.item_tags.matrix.to_scipy()
     blocks = [
         [None, pairs, user_tags],
@@ -97,7 +99,7 @@ def _transitions(graph: Graph) -> Sparse:
 
 
 def _headroom(graph: Graph, walk: Walk, linked: Sparse) -> Sparse:
-    """For each item with an edge, how far the uniform walk falls short of just over its peak."""
+    """For each item with an edge, how far the uniform walk falls short of just over its maximum."""
     every_item = Sparse.one_row(np.arange(graph.items), graph.items)
     walker = Walker({"uniform": Seed("nodes", linked.width) @ walk}, None)
     uniform = walker.read({"nodes": linked.normalize()}, {"uniform": every_item})["uniform"]

@@ -50,16 +50,18 @@ class Fusion(Model):
         return users.cost + items.cost + exact_blocks(graph) + cure
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        held = graph.user_items
-        users = UserNeighbors(graph, _profiles(graph, held, graph.user_tags), self.user_neighbors)
-        item_profiles = _profiles(graph, held.T, graph.item_tags)
+        user_items = graph.user_items
+        users = UserNeighbors(
+            graph, _profiles(graph, user_items, graph.user_tags), self.user_neighbors
+        )
+        item_profiles = _profiles(graph, user_items.T, graph.item_tags)
         similar_items = nearest_by_cosine(graph, item_profiles, self.item_neighbors).T
 
         def seeds(queries: Queries) -> Seeds:
             items = history(graph, queries)
             neighbors = users.of(queries, _extended(items, queries.tags)).pattern()
             return {
-                "neighbors": _delivering_one(neighbors, held),
+                "neighbors": _delivering_one(neighbors, user_items),
                 "items": _delivering_one(items, similar_items),
             }
 
@@ -74,15 +76,15 @@ class Fusion(Model):
         return WalkScorer(graph, routes, seeds, None, traceable_seeds, ["similar items"])
 
 
-def _profiles(graph: Graph, held: Relation, tags: Relation) -> Relation:
-    shape = held.shape[0], held.shape[1] + tags.shape[1]
+def _profiles(graph: Graph, pairs: Relation, tags: Relation) -> Relation:
+    shape = pairs.shape[0], pairs.shape[1] + tags.shape[1]
     return graph.relation(
-        f"{held.name}.with_tags", shape, lambda: _extended(held.matrix, tags.matrix)
+        f"{pairs.name}.with_tags", shape, lambda: _extended(pairs.matrix, tags.matrix)
     )
 
 
-def _extended(held: Sparse, tags: Sparse) -> Sparse:
-    return Sparse.from_scipy(hstack([held.to_scipy(), tags.pattern().to_scipy()], format="csr"))
+def _extended(pairs: Sparse, tags: Sparse) -> Sparse:
+    return Sparse.from_scipy(hstack([pairs.to_scipy(), tags.pattern().to_scipy()], format="csr"))
 
 
 def _delivering_one(seeds: Sparse, step: Relation) -> Sparse:

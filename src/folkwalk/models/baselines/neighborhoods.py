@@ -54,6 +54,6 @@ def neighbors_items(graph: Graph) -> Walk:
     The seed "items/holders" never scores. It traces an item back to the asker's own items, by the
     users who hold both, so that a reason never names a neighbour.
     """
-    held = graph.user_items
-    co_holders = Seed("items/holders", graph.items) @ Step(held.T.normalized())
-    return (Seed("neighbors", graph.users) + co_holders) @ Step(held)
+    user_items = graph.user_items
+    co_holders = Seed("items/holders", graph.items) @ Step(user_items.T.normalized())
+    return (Seed("neighbors", graph.users) + co_holders) @ Step(user_items)

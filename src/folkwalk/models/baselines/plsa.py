@@ -5,10 +5,11 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from folkwalk.graph.cache import checked
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
-from folkwalk.models.base import Between, Learned
+from folkwalk.models.base import Between, Factors, Learned
 from folkwalk.models.baselines.factors import (
     FactorModel,
     Rank,
@@ -23,8 +24,8 @@ from folkwalk.models.queries import Queries
 from folkwalk.models.scorers import Scorer
 from folkwalk.runtime.progress import track
 
-# EM drives many chances toward 0. Held here, no product of two underflows, so every item stays
-# ranked and the CPU meets no subnormal numbers.
+# EM drives many chances toward 0. With this floor, no product of two underflows, so every item
+# stays ranked and the CPU meets no subnormal numbers.
 _LEAST = np.float32(1e-15)
 
 
@@ -48,14 +49,13 @@ class Plsa(FactorModel):
         work = factorising(graph, padded_width(self.topics), passes=self.iterations, copies=3)
         return work + Cost(fit_cure="lower iterations or topics", memory_cure="lower topics")
 
+    def factorise(self, graph: Graph, learned: Learned) -> Factors:
+        items, mixtures = self.estimate(graph)
+        return {"factors": np.vstack([items, mixtures[: graph.users]])}
+
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         shape = graph.items + graph.users, padded_width(self.topics)
-
-        def make() -> Array:
-            items, mixtures = self.estimate(graph)
-            return np.vstack([items, mixtures[: graph.users]])
-
-        items, users = np.split(self.cached(graph, "factors", shape, make), [graph.items])
+        items, users = np.split(checked(learned, "factors", shape), [graph.items])
 
         def askers(queries: Queries) -> Array:
             if queries.news is None:
@@ -83,11 +83,11 @@ class Plsa(FactorModel):
         return items, mixtures
 
     def _folded_in(self, counts: Sparse, items: Array) -> Array:
-        """P(z|u) for new rows: the same EM, with the topics held still."""
+        """P(z|u) for new rows: the same EM, with the topics fixed."""
         mixtures = np.zeros((counts.height, items.shape[1]), np.float32)
         for query in np.flatnonzero(counts.lengths()).tolist():
-            held, weights = counts.row(query)
-            topics = items[held].astype(np.float64)
+            own, weights = counts.row(query)
+            topics = items[own].astype(np.float64)
             known = topics.any(axis=1)
             topics, shares = topics[known], weights[known] / weights[known].sum(dtype=np.float64)
             mixture = (np.arange(items.shape[1]) < self.topics) / self.topics

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -32,16 +33,18 @@ class _Shuffles(DenseScorer):
     """Draws the head of each shuffle first, and the rest only for a list that runs past it."""
 
     def __init__(self, graph: Graph, seed: int) -> None:
-        super().__init__(graph, "chance", self._whole)
         self._seed = seed
         self._head_scores = np.linspace(1, 0.75, min(_HEAD, graph.items), dtype=np.float32)
+        super().__init__(graph, "chance", partial(_whole, graph.items, seed, self._head_scores))
 
     def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
         if candidates.only is not None:
             return super().best(queries, candidates, length)
         lists = Lists.empty(len(queries), length)
         asking = np.flatnonzero(~queries.are_blank())
-        heads = np.array([head for _, head, _ in self._heads(queries)], np.int32)
+        heads = np.array(
+            [head for _, head, _ in _heads(self.graph.items, self._seed, queries)], np.int32
+        )
         heads = heads.reshape(len(asking), len(self._head_scores))
         barred = candidates.barred.has(asking.repeat(heads.shape[1]), heads.ravel()).reshape(
             heads.shape
@@ -54,18 +57,21 @@ class _Shuffles(DenseScorer):
         lists.scores[asking] = self._head_scores[places]
         return lists
 
-    def _whole(self, queries: Queries) -> Array:
-        scores = np.zeros((len(queries), self.graph.items), np.float32)
-        for query, head, generator in self._heads(queries):
-            scores[query] = (1 - generator.random(self.graph.items, np.float32)) / 2
-            scores[query, head] = self._head_scores
-        return scores
 
-    def _heads(self, queries: Queries) -> Iterator[tuple[int, Array, np.random.Generator]]:
-        for query in np.flatnonzero(~queries.are_blank()).tolist():
-            generator = np.random.default_rng([self._seed, *_identity(queries, query)])
-            head = generator.choice(self.graph.items, len(self._head_scores), replace=False)
-            yield query, head, generator
+def _whole(items: int, seed: int, head_scores: Array, queries: Queries) -> Array:
+    scores = np.zeros((len(queries), items), np.float32)
+    for query, head, generator in _heads(items, seed, queries):
+        scores[query] = (1 - generator.random(items, np.float32)) / 2
+        scores[query, head] = head_scores
+    return scores
+
+
+def _heads(
+    items: int, seed: int, queries: Queries
+) -> Iterator[tuple[int, Array, np.random.Generator]]:
+    for query in np.flatnonzero(~queries.are_blank()).tolist():
+        generator = np.random.default_rng([seed, *_identity(queries, query)])
+        yield query, generator.choice(items, min(_HEAD, items), replace=False), generator
 
 
 def _identity(queries: Queries, query: int) -> list[int]:

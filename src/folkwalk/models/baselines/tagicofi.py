@@ -5,10 +5,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from folkwalk.graph.cache import checked
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
-from folkwalk.models.base import Between, Learned
+from folkwalk.models.base import Between, Factors, Learned
 from folkwalk.models.baselines.factors import (
     FactorModel,
     Rank,
@@ -35,7 +36,7 @@ class TagiCoFi(FactorModel):
         1/2 Σ c (UI - U Vᵀ)² + λ/2 (|U|² + |V|²) + b/2 trace(Uᵀ L U)
 
     L is the Laplacian of the cosines between users' TF-IDF tag rows, and is never formed. The
-    weight c is 1 for a held pair and `unobserved_weight` for any other.
+    weight c is 1 for an observed pair and `unobserved_weight` for any other.
     """
 
     name: ClassVar[str] = "tagicofi"
@@ -57,14 +58,18 @@ class TagiCoFi(FactorModel):
         work = factorising(graph, padded_width(self.factors), passes, copies=6)
         return work + Cost(fit_cure="lower iterations or factors", memory_cure="lower factors")
 
+    def factorise(self, graph: Graph, learned: Learned) -> Factors:
+        return {"factors": np.vstack(self.estimate(graph))}
+
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         width = padded_width(self.factors)
         shape = graph.items + graph.users, width
-        both = self.cached(graph, "factors", shape, lambda: np.vstack(self.estimate(graph)))
-        items, users = np.split(both, [graph.items])
-        gram = self.cached(graph, "gram", (width, width), lambda: product(items.T, items))
+        items, users = np.split(checked(learned, "factors", shape), [graph.items])
+        gram = graph.cache.array("factors/gram", (width, width), lambda: product(items.T, items))
         likeness = _TagLikeness(graph)
-        by_tag = self.cached(graph, "tags", (graph.tags, width), lambda: likeness.pooled(users))
+        by_tag = graph.cache.array(
+            "factors/tags", (graph.tags, width), lambda: likeness.pooled(users)
+        )
         # U Vᵀ has both signs, and only scores above 0 are listed. One more factor adds, for all
         # items that someone holds, a little over the most that the asker's U Vᵀ could take away.
         lift = 1.001 * np.sqrt(_inner(items, items).max(initial=0)) * (graph.holders > 0)
@@ -82,7 +87,7 @@ class TagiCoFi(FactorModel):
 
     def estimate(self, graph: Graph) -> tuple[Array, Array]:
         """V and U."""
-        held, holders = graph.user_items.matrix, graph.user_items.T.matrix
+        pairs, holders = graph.user_items.matrix, graph.user_items.T.matrix
         start = np.random.default_rng(self.seed).normal(0, 0.1, (graph.items, self.factors))
         items = padded(start * (graph.holders > 0)[:, np.newaxis])
         users = padded(np.zeros((graph.users, self.factors)))
@@ -91,17 +96,17 @@ class TagiCoFi(FactorModel):
             # All users move at once, each pulled toward where the others were. The cosines are
             # positive semi-definite, so that cannot raise the objective.
             pull = likeness.pull(likeness.users, likeness.pooled(users))
-            users = self._solve(held, users, items, product(items.T, items), pull)
+            users = self._solve(pairs, users, items, product(items.T, items), pull)
             items = self._solve(holders, items, users, product(users.T, users))
         return items, users
 
     def _folded_in(
-        self, held: Sparse, items: Array, gram: Array, pull: tuple[Array, Array]
+        self, pairs: Sparse, items: Array, gram: Array, pull: tuple[Array, Array]
     ) -> Array:
-        """The factors of new rows, each solved outright, with the items held still."""
-        rows = np.zeros((held.height, len(gram)), np.float32)
+        """The factors of new rows, each solved outright, with the items fixed."""
+        rows = np.zeros((pairs.height, len(gram)), np.float32)
         for query, (strength, toward) in enumerate(zip(*pull, strict=True)):
-            own, weights = held.row(query)
+            own, weights = pairs.row(query)
             factors = items[own].astype(np.float64)
             system = (1 - self.unobserved_weight) * (factors.T * weights) @ factors
             system += self.unobserved_weight * gram
@@ -111,24 +116,24 @@ class TagiCoFi(FactorModel):
 
     def _solve(
         self,
-        held: Sparse,
+        pairs: Sparse,
         start: Array,
         others: Array,
         gram: Array,
         pull: tuple[Array, Array] | None = None,
     ) -> Array:
         """Move each row toward its own least-squares solution, by conjugate gradients."""
-        target = held.to_scipy() @ others
-        ridge = np.full((held.height, 1), self.regularization, np.float32)
+        target = pairs.to_scipy() @ others
+        ridge = np.full((pairs.height, 1), self.regularization, np.float32)
         if pull is not None:
             strength, toward = pull
             ridge += self.tag_penalty * strength[:, np.newaxis]
             target += self.tag_penalty * toward
         unobserved = self.unobserved_weight * gram
-        surplus = (1 - self.unobserved_weight) * held.values
+        surplus = (1 - self.unobserved_weight) * pairs.values
 
         def system(rows: Array) -> Array:
-            observed = held.with_values(surplus * products_at(held, rows, others))
+            observed = pairs.with_values(surplus * products_at(pairs, rows, others))
             result: Array = observed.to_scipy() @ others
             result += product(rows, unobserved)
             result += ridge * rows

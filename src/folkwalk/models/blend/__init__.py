@@ -6,12 +6,12 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from folkwalk.graph.graph import Graph
-from folkwalk.models.base import Between, Learned, Model
-from folkwalk.models.blend.outline import Outline
+from folkwalk.models.base import Between, Factors, Learned, Model
+from folkwalk.models.blend.factorisation import Factorisation
+from folkwalk.models.blend.hyperparameters import Hyperparameters
 from folkwalk.models.blend.scorer import BlendScorer
-from folkwalk.models.blend.signals import Signals
-from folkwalk.models.blend.taste import Factorisation
 from folkwalk.models.blend.training import learn_weights
+from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.scorers import Scorer
 from folkwalk.walks.beam import Beam
@@ -37,12 +37,20 @@ class Blend(Model):
     )
 
     def learn(self, graph: Graph) -> Learned:
-        outline = Outline.of(graph, self.seed)
-        weights = learn_weights(Signals(graph, outline), Beam(self.beam, self.fan_out), self.seed)
-        return {"outline": asdict(outline), "weights": asdict(weights)}
+        hyperparameters = Hyperparameters.of(graph, self.seed)
+        weighted, beam = WeightedGraph(graph, hyperparameters), Beam(self.beam, self.fan_out)
+        weights = learn_weights(weighted, beam, self.seed)
+        return {"hyperparameters": asdict(hyperparameters), "weights": asdict(weights)}
+
+    def factorise(self, graph: Graph, learned: Learned) -> Factors:
+        return Factorisation(_weighted(graph, learned)).fit(self.seed)
 
     def build(self, graph: Graph, learned: Learned) -> Scorer:
-        signals = Signals(graph, Outline(**learned["outline"]))
+        weighted = _weighted(graph, learned)
+        factors = Factorisation(weighted).for_queries(learned)
         beam = Beam(self.beam, self.fan_out)
-        taste = Factorisation(signals, self.seed)
-        return BlendScorer(signals, taste, Weights(**learned["weights"]), beam)
+        return BlendScorer(weighted, factors, Weights(**learned["weights"]), beam)
+
+
+def _weighted(graph: Graph, learned: Learned) -> WeightedGraph:
+    return WeightedGraph(graph, Hyperparameters(**learned["hyperparameters"]))

@@ -8,23 +8,25 @@ from folkwalk.data.rows import UNDATED
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.signals import Signals
+from folkwalk.models.blend.weighted_graph import WeightedGraph
 
 _WINDOWS = {"recent": 0.05, "latest": 0.01}  # shares of all dated pairs
 
 
-def standing(signals: Signals, items: Array | slice, savers: Array) -> dict[str, Array]:
+def popularity_features(
+    weighted: WeightedGraph, items: Array | slice, savers: Array
+) -> dict[str, Array]:
     """Features of some items, given how many had saved each."""
-    tag_mass = signals.item_tags.degrees()[items]
-    taggers = signals.graph.holders[items] - signals.savers[items]
+    tag_mass = weighted.item_tags.degrees()[items]
+    taggers = weighted.graph.holders[items] - weighted.savers[items]
     popularity = np.log1p(savers)
     return {
         "popularity:log": 0.3 * popularity,
         "popularity:squared": 0.05 * popularity**2,
         "popularity:none": savers == 0,
         "popularity:taggers": 0.3 * (np.log1p(savers + taggers) - popularity),
-        "tag count:log": 0.3 * np.log1p(tag_mass),
-        "tag count:none": (tag_mass == 0) & (signals.item_tags.matrix.edges > 0),
+        "tag_count:log": 0.3 * np.log1p(tag_mass),
+        "tag_count:none": (tag_mass == 0) & (weighted.item_tags.matrix.edges > 0),
     }
 
 
@@ -49,14 +51,14 @@ class Timeline:
     Both are counted in items and events, not in days, so a slow site looks like a busy one.
     """
 
-    def __init__(self, signals: Signals) -> None:
-        graph = signals.graph
-        self._signals = signals
+    def __init__(self, weighted: WeightedGraph) -> None:
+        graph = weighted.graph
+        self._weighted = weighted
         self.born = graph.rows.item_time
 
     @cached_property
     def pair_times(self) -> Array | None:
-        return pair_times(self._signals.graph, self._signals.outline.saves_apart)
+        return pair_times(self._weighted.graph, self._weighted.hyperparameters.saves_apart)
 
     def features(self, items: Array, now: Array) -> dict[str, Array]:
         """For an array of items, with a moment for each of its rows."""
@@ -85,9 +87,9 @@ class Timeline:
 
     def savers(self, items: Array, now: Array) -> Array:
         """Each item's savers at a moment, scaled up as the whole site has grown since."""
-        pairs, event = self._signals.targets.matrix.edges, self._event(now)
+        pairs, event = self._weighted.targets.matrix.edges, self._event(now)
         growth = pairs / np.maximum(pairs - len(self._event_times) + event, 1)
-        return np.asarray((self._signals.savers[items] - self._saves_from(items, event)) * growth)
+        return np.asarray((self._weighted.savers[items] - self._saves_from(items, event)) * growth)
 
     @cached_property
     def _by_birth(self) -> Array:
@@ -123,8 +125,8 @@ class Timeline:
         marks = np.unique(moments)
         passed = np.searchsorted(marks, self.pair_times[late], "right")
         width = np.int64(len(marks) + 1)
-        keys = np.sort(self._signals.targets.matrix.indices[late] * width + passed)
+        keys = np.sort(self._weighted.targets.matrix.indices[late] * width + passed)
         first = items * width + np.searchsorted(marks, moments, "right")
-        ends = np.bincount(keys // width, minlength=self._signals.graph.items).cumsum()
+        ends = np.bincount(keys // width, minlength=self._weighted.graph.items).cumsum()
         counts = ends[items] - np.searchsorted(keys, first)
         return np.where(event < total, counts, 0)

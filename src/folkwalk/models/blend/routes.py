@@ -1,119 +1,157 @@
-"""Blend's routes from a query's seeds to items.
+"""The parts of Blend's score: its routes from a query's seeds to items, and a few others.
 
 The exponents, and each step's share of the beam, were chosen once, on validation splits of nine
-public data sets. Routes that chain tags with users each added under 0.3%.
+public data sets. Routes that chain tags with users each added under 0.3%. The prior weights are one
+fit pooled over the same data: learning starts from them, and stays near on thin data.
 """
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from folkwalk.graph.relation import Relation
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.signals import Signals
+from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
 
-#: The kind of data that each route stands on.
-SOURCES = {
-    "similar users": "saves",
-    "closest users": "saves",
-    "distant users": "saves",
-    "chosen items": "saves",
-    "matching tags": "tags",
-    "related topics": "tags",
-    "own tags": "tags",
-    "chosen tags": "tags",
-    "friends": "friends",
-    "friends of friends": "friends",
-    "chosen friends": "friends",
-}
-THROUGH_ITEM_TAGS = "matching tags", "related topics"
+Source = Literal["saves", "tags", "friends", "dates"]
 
 
-def routes(signals: Signals) -> dict[str, Walk]:
-    """Those routes that the data can carry."""
-    graph = signals.graph
-    return {
-        **_through_users(signals),
-        **(_through_tags(signals) if graph.item_tags.matrix.edges else {}),
-        **_through_friends(signals),
-    }
+@dataclass(frozen=True)
+class Part:
+    id: str  #: its key in the model file, which never changes
+    label: str  #: its name in `explain`
+    source: Source  #: the kind of data that it stands on
+    prior: dict[str, float]  #: the weight of each of its features, before learning
 
 
-def _to_items(signals: Signals, beam_scale: float = 1) -> Walk:
-    return Step(signals.held, beam_scale) @ Scale(signals.held.T.degrees(-0.3))
+@dataclass(frozen=True)
+class Route(Part):
+    seed: str  #: one of `WeightedGraph.seeds`
+    walk: Callable[[WeightedGraph], Walk]  #: from the seed's nodes to items
+
+    def from_seed(self, weighted: WeightedGraph) -> Walk:
+        graph = weighted.graph
+        sizes = {"items": graph.items, "tags": graph.tags, "friends": graph.users}
+        return Seed(self.seed, sizes[self.seed.partition("/")[0]]) @ self.walk(weighted)
 
 
-def _through_users(signals: Signals) -> dict[str, Walk]:
-    held = signals.held
-    holders = Scale(held.T.degrees(-0.5)) @ Step(held.T) @ Scale(held.degrees(-0.5))
-    users = Seed("items", signals.graph.items) @ holders
-    close = users @ Sharpen(3, relative=False) @ _to_items(signals, 1 / 4)
-    beyond = close @ Scale(held.T.degrees(-0.5)) @ Step(held.T, 1 / 2) @ Scale(held.degrees(-0.75))
-    return {
-        "similar users": users @ _to_items(signals),
-        "closest users": close,
-        "distant users": beyond @ _to_items(signals, 1 / 2),
-        "chosen items": Seed("items/chosen", signals.graph.items) @ holders @ _to_items(signals),
-    }
+def _to_items(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:
+    return Step(weighted.user_items, beam_scale) @ Scale(weighted.user_items.T.degrees(-0.3))
 
 
-def _through_tags(signals: Signals) -> dict[str, Walk]:
-    graph, item_tags = signals.graph, signals.item_tags
-    items, length = Seed("items", graph.items), signals.tag_length
-    by_cosine = (
-        items @ Scale(length(-1)) @ Step(item_tags, fan_out_scale=1 / 6) @ Scale(signals.idf(3))
-    )
-    by_topic = items @ Scale(item_tags.degrees(-0.75)) @ Step(item_tags, fan_out_scale=1 / 10)
-    by_topic @= Scale(item_tags.T.degrees(-0.6))
-    own = Seed("tags", graph.tags) @ Scale(signals.idf(2))
-    chosen = Seed("tags/chosen", graph.tags) @ Scale(graph.item_tags.T.degrees(-0.25))
-    tagged = _tagged(signals, item_tags, 1 / 2)
-    return {
-        "matching tags": by_cosine @ tagged @ Scale(length(-1, padding=2)),
-        "related topics": by_topic @ tagged @ Scale(item_tags.degrees(-0.2)),
-        "own tags": own @ _tagged(signals, item_tags, 1 / 4) @ Scale(length(-0.5, padding=1)),
-        "chosen tags": chosen
-        @ _tagged(signals, graph.item_tags, 1)
-        @ Scale(graph.item_tags.degrees(-0.25)),
-    }
+def _to_holders(weighted: WeightedGraph, beam_scale: float = 1, discount: float = 0.5) -> Walk:
+    holders = weighted.user_items.T
+    step = Scale(holders.degrees(-0.5)) @ Step(holders, beam_scale)
+    return step @ Scale(holders.T.degrees(-discount))
 
 
-def _tagged(signals: Signals, item_tags: Relation, beam_scale: float) -> Walk:
+def _similar_users(weighted: WeightedGraph) -> Walk:
+    return _to_holders(weighted) @ _to_items(weighted)
+
+
+def _closest_users(weighted: WeightedGraph) -> Walk:
+    return _to_holders(weighted) @ Sharpen(3, relative=False) @ _to_items(weighted, 1 / 4)
+
+
+def _distant_users(weighted: WeightedGraph) -> Walk:
+    beyond = _to_holders(weighted, 1 / 2, discount=0.75) @ _to_items(weighted, 1 / 2)
+    return _closest_users(weighted) @ beyond
+
+
+def _matching_tags(weighted: WeightedGraph) -> Walk:
+    item_tags, length = weighted.item_tags, weighted.tag_length
+    tags = Scale(length(-1)) @ Step(item_tags, fan_out_scale=1 / 6) @ Scale(weighted.idf(3))
+    return tags @ _tagged(weighted, item_tags, 1 / 2) @ Scale(length(-1, padding=2))
+
+
+def _related_topics(weighted: WeightedGraph) -> Walk:
+    item_tags = weighted.item_tags
+    tags = Scale(item_tags.degrees(-0.75)) @ Step(item_tags, fan_out_scale=1 / 10)
+    tags @= Scale(item_tags.T.degrees(-0.6))
+    return tags @ _tagged(weighted, item_tags, 1 / 2) @ Scale(item_tags.degrees(-0.2))
+
+
+def _own_tags(weighted: WeightedGraph) -> Walk:
+    items = Scale(weighted.idf(2)) @ _tagged(weighted, weighted.item_tags, 1 / 4)
+    return items @ Scale(weighted.tag_length(-0.5, padding=1))
+
+
+def _chosen_tags(weighted: WeightedGraph) -> Walk:
+    item_tags = weighted.graph.item_tags
+    items = Scale(item_tags.T.degrees(-0.25)) @ _tagged(weighted, item_tags, 1)
+    return items @ Scale(item_tags.degrees(-0.25))
+
+
+def _tagged(weighted: WeightedGraph, item_tags: Relation, beam_scale: float) -> Walk:
     """From tags to items. A big tag leads to its popular items that have few other tags.
 
-    That would shut out the items that nobody holds yet, so those get a fan-out of their own.
+    That would shut out the cold items, which nobody holds yet, so those get their own fan-out.
     """
-    graph, tag_items = signals.graph, item_tags.T
-    unheld = graph.holders == 0
+    graph, tag_items = weighted.graph, item_tags.T
+    cold = graph.holders == 0
 
-    def appeal() -> Array:
-        return np.asarray(np.sqrt((1 + signals.savers) / np.maximum(signals.tag_lengths, 1)))
+    def popular_first() -> Array:
+        return np.asarray(np.sqrt((1 + weighted.savers) / np.maximum(weighted.tag_lengths, 1)))
 
     def newest_first() -> Array:
         born = graph.rows.item_time
-        return (
-            np.arange(1, graph.items + 1)
-            if born is None
-            else 1 + born.argsort(kind="stable").argsort()
-        )
+        return 1 + (np.arange(graph.items) if born is None else born.argsort(stable=True).argsort())
 
-    if not item_tags.degrees()[unheld].any():
-        return Step(tag_items.favouring("popular", appeal), beam_scale)
-    old = tag_items.derive("held", lambda matrix: matrix.scale_columns(~unheld))
-    new = tag_items.derive("unheld", lambda matrix: matrix.scale_columns(unheld))
-    to_new = Step(new.favouring("newest", newest_first), beam_scale, fan_out_scale=1 / 2)
-    return Step(old.favouring("popular", appeal), beam_scale) + to_new
+    if not item_tags.degrees()[cold].any():
+        return Step(tag_items.pruned_by("popular", popular_first), beam_scale)
+    old = tag_items.derive("warm", lambda matrix: matrix.scale_columns(~cold))
+    new = tag_items.derive("cold", lambda matrix: matrix.scale_columns(cold))
+    to_new = Step(new.pruned_by("newest", newest_first), beam_scale, fan_out_scale=1 / 2)
+    return Step(old.pruned_by("popular", popular_first), beam_scale) + to_new
 
 
-def _through_friends(signals: Signals) -> dict[str, Walk]:
-    graph = signals.graph
-    friends, listed = Seed("friends", graph.users), graph.friends
-    active = Scale(signals.held.degrees(-0.25))
-    chosen = {"chosen friends": Seed("friends/chosen", graph.users) @ active @ Step(signals.held)}
-    if not listed.matrix.edges:
-        return chosen
-    circle = friends @ Scale(listed.degrees(-0.5)) @ Step(listed) @ Scale(listed.T.degrees(-0.5))
-    return {
-        "friends": friends @ active @ _to_items(signals),
-        "friends of friends": circle @ active @ _to_items(signals, 1 / 2),
-        **chosen,
-    }
+def _friends(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:
+    return Scale(weighted.user_items.degrees(-0.25)) @ _to_items(weighted, beam_scale)
+
+
+def _friends_of_friends(weighted: WeightedGraph) -> Walk:
+    listed = weighted.graph.friends
+    circle = Scale(listed.degrees(-0.5)) @ Step(listed) @ Scale(listed.T.degrees(-0.5))
+    return circle @ _friends(weighted, 1 / 2)
+
+
+def _chosen_friends(weighted: WeightedGraph) -> Walk:
+    return Scale(weighted.user_items.degrees(-0.25)) @ Step(weighted.user_items)
+
+
+def _prior(root: float, linear: float, confidence: float = 0) -> dict[str, float]:
+    return {"root": root, "linear": linear, "confidence": confidence}
+
+
+# No history shows what an explicit seed is worth, so this is set by judgement and never moves.
+_EXPLICIT = _prior(6, 3)
+
+# fmt: off
+ROUTES = (
+    Route("users", "similar users", "saves", _prior(1.2, 0.2, -0.1), "items", _similar_users),
+    Route("near_users", "closest users", "saves", _prior(0.8, 0.1, 2.1), "items", _closest_users),
+    Route("far_users", "distant users", "saves", _prior(0, 0, -1.6), "items", _distant_users),
+    Route("seed_items", "chosen items", "saves", _EXPLICIT, "items/chosen", _similar_users),
+    Route("tag_cosine", "matching tags", "tags", _prior(0.3, 0.2, -0.3), "items", _matching_tags),
+    Route("tag_walk", "related topics", "tags", _prior(0.8, 0.2, 0.2), "items", _related_topics),
+    Route("user_tags", "own tags", "tags", _prior(0.1, 0.5, 0.4), "tags", _own_tags),
+    Route("seed_tags", "chosen tags", "tags", _EXPLICIT, "tags/chosen", _chosen_tags),
+    Route("friends", "friends", "friends", _prior(0.2, 0.2), "friends", _friends),
+    Route("far_friends", "friends of friends", "friends", _prior(0.2, 0.1), "friends",
+          _friends_of_friends),
+    # A visitor can name people even where nobody lists a friend.
+    Route("seed_friends", "chosen friends", "saves", _EXPLICIT, "friends/chosen", _chosen_friends),
+)
+_OTHER_PARTS = (
+    Part("factors", "taste", "saves", {"linear": 2.8, "root": 3.3}),
+    Part("popularity", "popularity", "saves",
+         {"log": -0.9, "squared": 1.4, "none": 0.6, "taggers": 0.3}),
+    Part("tag_count", "tag count", "tags", {"log": -1.0, "none": 0.5}),
+    Part("freshness", "freshness", "dates", {"log": 0.1}),
+    Part("trend", "trend", "dates", {"recent": 0.2}),
+)
+# fmt: on
+PARTS = {part.id: part for part in (*ROUTES, *_OTHER_PARTS)}

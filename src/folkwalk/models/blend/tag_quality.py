@@ -16,14 +16,16 @@ _WORTH_OF_NOISE = 0.1
 
 def tag_trust(graph: Graph, seed: int) -> float:
     """From 0 to 1, by how much more alike two items' tags are when one user holds both."""
-    held, item_tags = graph.weights.matrix, graph.item_tags.matrix
-    if held.edges < _FEWEST_PAIRS or not item_tags.edges:
+    user_items, item_tags = graph.weights.matrix, graph.item_tags.matrix
+    if user_items.edges < _FEWEST_PAIRS or not item_tags.edges:
         return 1.0
     random = np.random.default_rng(seed)
-    edges = random.integers(held.edges, size=_SAMPLED_PAIRS)
-    users = np.searchsorted(held.indptr, edges, "right") - 1
-    items = held.indices[edges]
-    companions = held.indices[random.integers(held.indptr[users], held.indptr[users + 1])]
+    edges = random.integers(user_items.edges, size=_SAMPLED_PAIRS)
+    users = np.searchsorted(user_items.indptr, edges, "right") - 1
+    items = user_items.indices[edges]
+    companions = user_items.indices[
+        random.integers(user_items.indptr[users], user_items.indptr[users + 1])
+    ]
     sides = items[items != companions], companions[items != companions]
 
     profiles = _profiles(item_tags)

@@ -14,7 +14,7 @@ _SAMPLED_PAIRS = 5000
 
 
 @dataclass(frozen=True)
-class Outline:
+class Hyperparameters:
     #: Whether saving and tagging are different acts, as playing and tagging a song are.
     saves_apart: bool
     #: From 0, for tags that say nothing about who holds an item, to 1.
@@ -29,7 +29,7 @@ class Outline:
     factorise_once: bool
 
     @staticmethod
-    def of(graph: Graph, seed: int) -> "Outline":
+    def of(graph: Graph, seed: int) -> "Hyperparameters":
         saves_apart, trust = _saves_stand_apart(graph), tag_trust(graph, seed)
         targets = (graph.saves if saves_apart else graph.weights).matrix
         history = targets.edges / max(int(np.count_nonzero(targets.lengths())), 1)
@@ -42,7 +42,7 @@ class Outline:
         # Tags' rows help the factors to converge, and make each sweep dearer.
         stacked = trust and graph.item_tags.matrix.edges
         sweeps = 10 if pairs < 400_000 and not stacked else 6
-        return Outline(saves_apart, trust, density, rank, sweeps, pairs >= _LARGE)
+        return Hyperparameters(saves_apart, trust, density, rank, sweeps, pairs >= _LARGE)
 
     def widened(self, beam: Beam) -> Beam:
         return Beam(round(beam.width * self.density), round(beam.fan_out * self.density))
@@ -50,8 +50,8 @@ class Outline:
 
 def _saves_stand_apart(graph: Graph) -> bool:
     """Where every tagged pair is saved, or none is, a tag is just how one saves."""
-    saves, held = graph.saves.matrix, graph.weights.matrix
-    if not 0.05 * held.edges < saves.edges < held.edges:
+    saves, user_items = graph.saves.matrix, graph.weights.matrix
+    if not 0.05 * user_items.edges < saves.edges < user_items.edges:
         return False
     user, item, _, _ = graph.user_taggings
     sample = slice(None, None, 1 + len(user) // _SAMPLED_PAIRS)

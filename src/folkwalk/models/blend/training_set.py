@@ -10,9 +10,9 @@ from folkwalk.graph.graph import Graph
 from folkwalk.graph.splits import LATEST, Holdout, without
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
-from folkwalk.models.blend.item_features import Timeline, standing
+from folkwalk.models.blend.item_features import Timeline, popularity_features
 from folkwalk.models.blend.scorer import BlendScorer
-from folkwalk.models.blend.signals import Signals
+from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.queries import Queries
 from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import in_parallel, spans
@@ -36,56 +36,58 @@ class Examples(NamedTuple):
     item_features: dict[str, Array]
 
 
-class Evidence(NamedTuple):
+class RouteScores(NamedTuple):
     routes: list[str]
-    readings: Array  #: users × routes + 1 × candidates
-    peaks: Array  #: users × routes + 1
+    route_scores: Array  #: users × routes + 1 × candidates
+    maxima: Array  #: users × routes + 1
 
 
-class Examiner:
+class TrainingSetBuilder:
     """Makes examples from one hold-out. `rest` is the graph without its hidden pairs."""
 
-    def __init__(self, whole: Signals, timeline: Timeline, holdout: Holdout) -> None:
+    def __init__(self, whole: WeightedGraph, timeline: Timeline, holdout: Holdout) -> None:
         # Candidates are found regardless of age, which differs with each user's moment.
         rows = replace(without(whole.graph.rows, holdout.pairs), item_time=None)
         rest = Graph(rows, whole.graph.threads)
-        self.rest = Signals(rest, whole.outline)
-        self.rest.tag_worth = whole.tag_worth  # judged by tags alone, so it gives nothing away
+        # A tag's worth is judged by tags alone, so it gives nothing away.
+        self.rest = WeightedGraph(rest, whole.hyperparameters, whole.tag_worth)
         self.dated = bool((holdout.now != LATEST).any())
         self._whole = whole
         self._timeline = timeline
         self._holdout = holdout
 
-    def walked(self, scorer: BlendScorer) -> tuple[Examples, Evidence]:
+    def walked(self, scorer: BlendScorer) -> tuple[Examples, RouteScores]:
         """From each user's best items by a scorer of `rest`, and the newest."""
         graph, users = self.rest.graph, self._holdout.users
         items = self._with_newest(np.full((len(users), _CANDIDATES), NO_NODE, np.int32))
         everything = np.ones(graph.items, np.bool_)
 
-        def survey(span: slice) -> tuple[list[str], Array, Array]:
+        def extract_features(span: slice) -> tuple[list[str], Array, Array]:
             queries = Queries.of_users(graph, users[span])
             candidates = CandidateFilter(everything, queries.seen)
-            return scorer.survey(queries, candidates, items[span], _CANDIDATES)[1:]
+            return scorer.extract_features(queries, candidates, items[span], _CANDIDATES)[1:]
 
         tasks = spans(len(users), _USERS_A_TASK)
-        parts = track(in_parallel(survey, tasks, graph.threads), len(tasks), "Learning weights")
-        routes, readings, peaks = zip(*parts, strict=True)
+        parts = track(
+            in_parallel(extract_features, tasks, graph.threads), len(tasks), "Learning weights"
+        )
+        routes, route_scores, maxima = zip(*parts, strict=True)
 
         hits, known = self._outcomes(items, _CANDIDATES)
         counts = np.where(hits, 1, _thinned(items.shape)) * known
         rows = np.flatnonzero(hits.any(axis=1))[:, None]
-        room = round(_ROOM_FOR_HITS * self._whole.outline.density**2)
+        room = round(_ROOM_FOR_HITS * self._whole.hyperparameters.density**2)
         width = _MISSES + room + items.shape[1] - _CANDIDATES
         # Hits come first, so that a user with very many loses misses from the tail instead.
         urgency = (counts == 0).astype(np.int8) - hits
         kept = np.argsort(urgency[rows[:, 0]], axis=1, kind="stable")[:, :width]
-        found = np.concatenate(readings)[rows, :, kept].transpose(0, 2, 1)
+        found = np.concatenate(route_scores)[rows, :, kept].transpose(0, 2, 1)
         features = self._item_features(items[rows, kept], rows)
         examples = Examples(hits[rows, kept], counts[rows, kept], features)
-        return examples, Evidence(routes[0], found, np.concatenate(peaks)[rows[:, 0]])
+        return examples, RouteScores(routes[0], found, np.concatenate(maxima)[rows[:, 0]])
 
     def unwalked(self) -> Examples:
-        """From the most saved items and the newest, which is all that a stranger can be shown."""
+        """From the most saved items and the newest, all that a cold-start user can be shown."""
         popular = np.argsort(-self._whole.savers, kind="stable")[:_CANDIDATES].astype(np.int32)
         items = self._with_newest(np.tile(popular, (len(self._holdout.users), 1)))
         hits, known = self._outcomes(items, len(popular))
@@ -118,7 +120,7 @@ class Examiner:
     def _item_features(self, items: Array, learners: Array) -> dict[str, Array]:
         items, now = np.maximum(items, 0), self._holdout.now[learners]
         savers = self._timeline.savers(items, now) if self.dated else self.rest.savers[items]
-        return standing(self.rest, items, savers) | self._timeline.features(items, now)
+        return popularity_features(self.rest, items, savers) | self._timeline.features(items, now)
 
 
 def _thinned(shape: tuple[int, ...]) -> Array:
