@@ -128,7 +128,7 @@ def test_pair_keys_do_not_overflow():
         ([2**60 + 1, 1.0], pl.Int64),
         (pl.Series([Decimal(3), Decimal(1)]), pl.Int64),
         (["007", "7"], pl.String),
-        (["a ", "7"], pl.String),
+        (["a b", "7"], pl.String),
     ],
 )
 def test_ids_come_back_as_they_went_in(ids, dtype):

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError
 
-TRICKY = st.sampled_from(["007", "7", "-0", "+7", "7.0", " 7", "7\n", "٧", str(2**63), "a\0"])
-IDS = st.integers(-(2**63), 2**63 - 1).map(str) | TRICKY | st.text(min_size=1, max_size=3)
+TRICKY = st.sampled_from(["007", "7", "-0", "+7", "7.0", "7 7", "٧", str(2**63), "a\0"])
+IDS = (st.integers(-(2**63), 2**63 - 1).map(str) | TRICKY | st.text(min_size=1, max_size=3)).filter(
+    lambda text: text == text.strip()
+)
 
 
 def vocabulary(ids):

@@ -117,7 +117,7 @@ def test_parquet_keeps_integers_and_lists(tmp_path):
 
 def test_parquet_ids_must_be_whole(tmp_path, refusal):
     pl.DataFrame({"user": [Decimal("7.00")], "item": ["x"]}).write_parquet(tmp_path / "a.parquet")
-    assert read(tmp_path / "a.parquet").saves.rows() == [("7", "x", 1.0)]
+    assert read(tmp_path / "a.parquet").saves.rows() == [(7, "x", 1.0)]
     for inexact in (7.5, 1e17):
         pl.DataFrame({"user": [1.0, inexact], "item": "x"}).write_parquet(tmp_path / "b.parquet")
         assert "row 2: user is" in refusal(tmp_path / "b.parquet")
@@ -173,16 +173,16 @@ def test_bare_quotes_are_text(write):
         ("a.csv", 'T\n\nuser,item,plays\nu,"x\ny",1\n\nu,z,-3\n', 'a.csv, line 7: plays is "-3"'),
         ("a.csv", "user,item,plays\nu,x,NaN\n", 'line 2: plays is "NaN"'),
         ("a.csv", "user,item,plays\nu,x,1\nu,y,inf\n", 'line 3: plays is "inf"'),
-        ("a.csv", "user,item,plays\nu,x,1\nTotal,,1\n", "line 3: item is empty"),
-        ("a.csv", "user,item\n,x\n", "line 2: user is empty"),
-        ("a.csv", "user,item,note\nu,x,\n,,stray\n", "line 3: item is empty"),
-        ("a.csv", "user,item,tag\n,x,\n", "line 2: user is empty"),
+        ("a.csv", "user,item,plays\nu,x,1\nTotal,,1\n", "line 3: item is missing"),
+        ("a.csv", "user,item\n,x\n", "line 2: user is missing"),
+        ("a.csv", "user,item,note\nu,x,\n,,stray\n", "line 3: item is missing"),
+        ("a.csv", "user,item,tag\n,x,\n", "line 2: user is missing"),
         ("a.csv", "user,item\nu,x\nu,Up, again\n", "line 3: 3 cells"),
         ("a.csv", 'user,item\nu,x\nu,"open\nv,y\n', "line 3: a quoted cell"),
         ("a.csv", "user,item,private\nu,x,perhaps\n", 'line 2: private is "perhaps"'),
         ("a.csv", "", "a.csv is empty"),
         ("a.csv", b"\x89PNG\0\0", "no known format"),
-        ("a.jsonl", '{"user":"u","item":"x"}\n\n{"user":"u"}\n', "line 3: item is empty"),
+        ("a.jsonl", '{"user":"u","item":"x"}\n\n{"user":"u"}\n', "line 3: item is missing"),
         ("a.jsonl", '{"user":"u","item":"x"}\n{"user":\n', "line 2: not valid JSON"),
         ("a.json", '[{"user":"u","item":"x"}, 3]', "entry 2: not an object"),
         ("a.json", '[{"user":"u","item":["x","y"]}]', "entry 1: item is"),

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from folkwalk import Dataset, read
-from folkwalk.data.notations import as_time
+from folkwalk.data.normaliser import as_time
 
 
 def column_file(write, name, cells, separator="\t"):

@@ -71,7 +71,7 @@ def test_spark_types_mean_what_they_do_locally(adapter, spark):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"weight": [5.0, -3.0]}, 'saves, at user_id "ada" and item_id 1: weight is -3.0; a w'),
+        ({"weight": [5.0, -3.0]}, 'saves, at user_id "ada" and item_id 1: weight is -3.0; it m'),
         ({"weight": [np.nan, 1.0]}, "weight is nan"),
         ({"weight": [3e38, 3e38]}, 'saves, added up, at user_id "ada" and item_id 1: weight is 6'),
         ({"timestamp": ["2024-01-01", "soon"]}, 'timestamp is "soon"'),

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from folkwalk.cli.messages import UsageError, say, warn
-from folkwalk.data.readers import ReadOptions, cells
+from folkwalk.data.readers import ReadOptions
 from folkwalk.data.readers.columns import simplify
 from folkwalk.data.readers.formats import SUFFIXES, read_tables
 from folkwalk.data.readers.sources import decode, file_source, opening
@@ -72,9 +72,9 @@ def _read(path: Path, items: Vocabulary) -> pl.DataFrame:
     table, *others = read_tables(source, None, ReadOptions())
     if others or "item" not in table.cells:
         raise FolkwalkError(f"{path} must be one table, with an item column and perhaps a user.")
-    cells.check_shapes(table)
+    table.check_shapes()
     names = [name for name in ("user", "item") if name in table.cells]
-    return pl.DataFrame({f"{name}_id": cells.ids(table, name).cast(pl.String) for name in names})
+    return pl.DataFrame({f"{name}_id": table.column(name).cast(pl.String) for name in names})
 
 
 def _one_a_line(text: str, suffix: str, items: Vocabulary) -> list[str] | None:

@@ -1,7 +1,6 @@
 """The options that say how to read data files."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -66,20 +65,9 @@ class Reading:
         options = asdict(self)
         columns = assignments("--column", options.pop("column"), "user=member")
         data = fw.read(*paths, columns=columns or None, **options, **more)
-        notes = [] if quiet else list(_set_aside(data.notes))
+        notes = () if quiet else data.set_aside
         for note in notes[:_MOST_NOTES]:
             say(note)
         if len(notes) > _MOST_NOTES:
             say(f"... and {len(notes) - _MOST_NOTES:,} more, which folkwalk inspect lists.")
         return data
-
-
-def _set_aside(notes: Sequence[str]) -> Iterator[str]:
-    for note in notes:
-        opening, *facts = note.split("; ")
-        if ": skipped, " in note and not note.endswith(("not needed", "not a data file")):
-            yield note
-        elif remarks := [
-            fact for fact in facts if re.search("^ignored |have weight 0|left out", fact)
-        ]:
-            yield f"{opening.rpartition(': ')[0]}: {'; '.join(remarks)}"

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.catalog import TEXT_FIELDS, Catalog
-from folkwalk.data.checking import Checked
 from folkwalk.data.codes import encode
 from folkwalk.data.contents import Contents, assemble
+from folkwalk.data.normaliser import normalised
 from folkwalk.data.row_keys import (
     distinct_friendships,
     distinct_taggings,
@@ -27,27 +27,27 @@ def build(
     check_language(stem)
     if directed not in (True, False):
         raise FolkwalkError(f"directed is {shown(directed)}; give True or False.")
-    saves, tags = Checked("saves", saves), Checked("tags", tags)
-    friends, items = Checked("friends", friends), Checked("items", items)
+    saves, tags = normalised("saves", saves), normalised("tags", tags)
+    friends, items = normalised("friends", friends), normalised("items", items)
+    if "event" in saves and "weight" in saves:
+        saves = saves.remove(pl.col("weight") < 0)
 
     user_ids, (saver, tagger, follower, followed) = encode(
         [
-            saves.ids("user_id"),
-            tags.ids("user_id", required=False),
-            friends.ids("user_id"),
-            friends.ids("friend_id"),
+            saves["user_id"],
+            _column(tags, "user_id", pl.Int64),
+            friends["user_id"],
+            friends["friend_id"],
         ]
     )
-    item_ids, (saved, tagged, listed) = encode(
-        [table.ids("item_id") for table in (saves, tags, items)]
-    )
-    tag_names, spelling = encode_tags(tags.text("tag"), stem)
+    item_ids, (saved, tagged, listed) = encode([table["item_id"] for table in (saves, tags, items)])
+    tag_names, spelling = encode_tags(tags["tag"], stem)
 
-    groups = group([saver, saved], with_order=saves.has("weight") or saves.has("timestamp"))
+    groups = group([saver, saved], with_order="weight" in saves or "timestamp" in saves)
     del saver, saved  # freed before weights and times are converted, which lowers the peak
-    pairs = groups.saves(saves.weights(), saves.times())
+    pairs = groups.saves(_weights(saves), _times(saves))
     del groups
-    tag_rows = Taggings(tagger, tagged, spelling, tags.times())
+    tag_rows = Taggings(tagger, tagged, spelling, _times(tags))
     spelled = distinct_taggings(*select(tag_rows, spelling >= 0))
     if spelling.min(initial=0) < 0:
         untagged = select(tag_rows, (spelling < 0) & (tagger != NOBODY))
@@ -65,14 +65,31 @@ def build(
     return replace(contents, follows=distinct_friendships(follower, followed, directed=True))
 
 
-def _catalog(items: Checked, codes: Codes, item_count: int) -> Catalog:
+def _column(table: pl.DataFrame, name: str, dtype: type[pl.DataType]) -> pl.Series:
+    if name in table:
+        return table[name]
+    return pl.Series(name, dtype=dtype).extend_constant(None, len(table))
+
+
+def _weights(table: pl.DataFrame) -> Any:
+    if "weight" not in table or not table["weight"].count():
+        return None
+    return table["weight"].fill_null(1.0).to_numpy().copy()
+
+
+def _times(table: pl.DataFrame) -> Any:
+    if "timestamp" not in table or not table["timestamp"].count():
+        return None
+    return table["timestamp"].to_physical().fill_null(UNDATED).to_numpy()
+
+
+def _catalog(items: pl.DataFrame, codes: Codes, item_count: int) -> Catalog:
     if not items.height:
         return Catalog.blank(item_count)
-    time = items.times()
     frame = pl.DataFrame({"item": codes}).with_columns(
-        *(items.text(name).replace("", None) for name in TEXT_FIELDS),
-        time=pl.lit(None, pl.Int64) if time is None else pl.Series(time).replace(UNDATED, None),
-        available=items.flags("available"),
+        *(_column(items, name, pl.String) for name in TEXT_FIELDS),
+        time=_column(items, "timestamp", pl.Int64).to_physical(),
+        available=_column(items, "available", pl.Boolean),
     )
     if np.bincount(codes).max() > 1:
         # Where an item's rows disagree, the least value wins, so that their order is of no account:

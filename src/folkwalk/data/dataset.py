@@ -14,6 +14,7 @@ from folkwalk.data.builder import build
 from folkwalk.data.contents import Contents, compacted
 from folkwalk.data.implied import Implied
 from folkwalk.data.k_core import survivors
+from folkwalk.data.notes import Note, as_lines
 from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
 from folkwalk.data.state import from_state, to_state
 from folkwalk.data.vocabulary import Vocabulary, as_positions
@@ -56,12 +57,12 @@ class Dataset:
     ) -> None:
         refuse_forked()
         self._contents = build(saves, tags, friends, items, directed=directed, stem=stem)
-        self._notes: tuple[str, ...] = ()
+        self._notes: tuple[Note, ...] = ()
         self._implied = Implied()
 
     @classmethod
     def _of(
-        cls, contents: Contents, notes: tuple[str, ...], implied: Implied | None = None
+        cls, contents: Contents, notes: tuple[Note, ...], implied: Implied | None = None
     ) -> "Dataset":
         data = cls.__new__(cls)
         data._contents, data._notes, data._implied = contents, notes, implied or Implied()
@@ -120,7 +121,12 @@ class Dataset:
     @property
     def notes(self) -> tuple[str, ...]:
         """How the files that this came from were understood."""
-        return self._notes
+        return as_lines(self._notes)
+
+    @property
+    def set_aside(self) -> tuple[str, ...]:
+        """What the notes say of rows and columns that do not count."""
+        return as_lines(note for note in self._notes if note.set_aside)
 
     @property
     def saves(self) -> pl.DataFrame:
@@ -158,7 +164,7 @@ class Dataset:
         positions = as_positions(item_codes)
         return {name: texts.take(positions) for name, texts in self._contents.catalog.texts.items()}
 
-    def with_notes(self, notes: Iterable[str]) -> "Dataset":
+    def with_notes(self, notes: Iterable[Note]) -> "Dataset":
         return self._of(self._contents, tuple(notes), self._implied)
 
     def implying(self, implied: Implied, thresholds: Iterable[float]) -> "Dataset":

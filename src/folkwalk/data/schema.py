@@ -1,6 +1,6 @@
 """The four tables and their columns, declared once. Frames, files, HTTP and Spark all read this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 TableName = Literal["saves", "tags", "friends", "items"]
@@ -15,29 +15,97 @@ class Column:
     type: CellType
     meaning: str = ""
     required: bool = False
+    #: What files call it, in groups of names in small letters without separators. The first group
+    #: that a file has a name from wins. With none, files call it by its own name.
+    usual_names: tuple[str, ...] = ()
+
+    @property
+    def field(self) -> str:
+        """Its name in `columns=` and in notes."""
+        return "time" if self.name == "timestamp" else self.name.removesuffix("_id")
 
 
-_USER, _ITEM = Column("user_id", "id", required=True), Column("item_id", "id", required=True)
-_TIME = Column("timestamp", "time")
+def each(nouns: str, ending: str) -> str:
+    return " ".join(noun + ending for noun in nouns.split())
+
+
+THINGS = (
+    "product movie film artist track song album book article post page video game "
+    "question paper resource document content recipe place venue business anime show"
+)
+_PEOPLE = "member customer person visitor account reader listener viewer profile follower"
+_OTHERS = "friend followee followed following contact"
+_DONE = "read rated played watched viewed ordered purchased reviewed tagged"
+_ACTS = "order purchase review rating event transaction invoice"
+
+_USER_NAMES = (
+    "userid",
+    "user",
+    f"uid {each(_PEOPLE, 'id')}",
+    f"username login {_PEOPLE}",
+    each(_PEOPLE, "name"),
+)
+_ITEM_NAMES = (
+    "itemid",
+    "item",
+    f"iid {each(THINGS, 'id')}",
+    "sku isbn asin doi",
+    f"itemname {THINGS} {each(THINGS, 'name')}",
+)
+_FRIEND_NAMES = each(_OTHERS, "id"), f"follows friendname {_OTHERS}"
+_TAG_NAMES = "tag", "tagname tagvalue keyword hashtag", "tagid"
+_WEIGHT_NAMES = "weight", "plays playcount listens listencount count quantity qty", "clicks views"
+_RATING_NAMES = (
+    "rating",
+    f"stars userrating myrating yourrating {each(THINGS, 'rating')}",
+    "starrating reviewrating overallrating ratingvalue reviewscore userscore myscore",
+    "ratings score overall",
+)
+_TIME_NAMES = (
+    "timestamp",
+    "datetime",
+    "date",
+    "time",
+    "createdat created savedat addedat added dateadded adddate timeadded ts eventtime when",
+    f"{each(_DONE, 'at')} {each(_DONE, 'on')} {each(_ACTS, 'date')} "
+    + " ".join(f"date{done}" for done in _DONE.split()),
+)
+
+_USER = Column("user_id", "id", required=True, usual_names=_USER_NAMES)
+_ITEM = Column("item_id", "id", required=True, usual_names=_ITEM_NAMES)
+_TIME = Column("timestamp", "time", usual_names=_TIME_NAMES)
 # A bookmark brings its item's title along. That makes no catalogue: it leaves with the last event.
-_DETAILS = Column("title", "text"), Column("url", "text")
+_DETAILS = (
+    Column("title", "text", usual_names=("title", f"itemtitle {each(THINGS, 'title')}")),
+    Column("url", "text", usual_names=("url", "href link uri")),
+)
 
 SCHEMA: dict[TableName, tuple[Column, ...]] = {
     "saves": (
         _USER,
         _ITEM,
-        Column("weight", "amount", "1 if missing; 0 is a dismissal"),
+        Column("weight", "amount", "1 if missing; 0 is a dismissal", usual_names=_WEIGHT_NAMES),
         _TIME,
         Column("event", "kind", "Such as view, purchase or dislike"),
-        Column("rating", "number", "Replaces an earlier one; a low one is a dismissal"),
+        Column(
+            "rating",
+            "number",
+            "Replaces an earlier one; a low one is a dismissal",
+            usual_names=_RATING_NAMES,
+        ),
         *_DETAILS,
     ),
     "tags": (
-        Column("user_id", "id", "Without a user, the tag describes the item"),
+        replace(_USER, meaning="Without a user, the tag describes the item", required=False),
         _ITEM,
-        Column("tag", "tag", required=True),
+        Column("tag", "tag", required=True, usual_names=_TAG_NAMES),
         _TIME,
     ),
-    "friends": (_USER, Column("friend_id", "id", required=True)),
-    "items": (_ITEM, *_DETAILS, _TIME, Column("available", "flag")),
+    "friends": (_USER, Column("friend_id", "id", required=True, usual_names=_FRIEND_NAMES)),
+    "items": (
+        _ITEM,
+        *_DETAILS,
+        _TIME,
+        Column("available", "flag", usual_names=("available", "isavailable instock")),
+    ),
 }

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset, require_dataset
-from folkwalk.data.notations import as_time
+from folkwalk.data.normaliser import as_time
 from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
 from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.graph.graph import Graph

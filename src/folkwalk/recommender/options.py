@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.frames import to_columns
-from folkwalk.data.notations import as_time
+from folkwalk.data.normaliser import as_time, id_pairs
 from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
@@ -90,7 +89,7 @@ class Filter:
         if self._users is None:
             raise FolkwalkError(f"This query has no user, so {name} must be item ids, not pairs.")
         try:
-            pairs = Dataset(saves=_id_columns(given))
+            pairs = Dataset(saves=id_pairs(given))
         except FolkwalkError as error:
             raise FolkwalkError(
                 f"{name} must be ids, or a table of pairs like saves. But {error}"
@@ -105,8 +104,3 @@ class Filter:
         mask = np.zeros(len(self._allowed), np.bool_)
         mask[items] = True
         return mask
-
-
-def _id_columns(table: Any) -> dict[str, pl.Series]:
-    columns = to_columns("saves", table)
-    return {name: columns[name] for name in ("user_id", "item_id") if name in columns}

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import FractionalType
 
-from folkwalk.data.frames import to_columns
+from folkwalk.data.normaliser import id_pairs
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.recommender.ids import as_many, is_frame
 from folkwalk.spark.events import check_ids
@@ -61,11 +61,10 @@ def _pairs(session: SparkSession, name: str, pairs: Any) -> DataFrame:
     if is_spark(pairs):
         return _having(name, pairs, _PAIR)
     try:
-        local = pl.DataFrame(to_columns("saves", pairs)).select(_PAIR)
+        local = id_pairs(pairs)
     except FolkwalkError as error:
         raise FolkwalkError(f"{name} is not a table of pairs like saves: {error}") from None
-    words = pl.selectors.by_dtype(pl.Null, pl.Enum, pl.Categorical)
-    return to_spark(session, local.with_columns(words.cast(pl.String)))
+    return to_spark(session, local)
 
 
 def _having(label: str, frame: DataFrame, names: list[str]) -> DataFrame:

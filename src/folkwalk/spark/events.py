@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import DataType, FloatType, LongType, StringType, StructField, StructType
 
-from folkwalk.data.checking import Checked
-from folkwalk.data.frames import BadValueError, to_columns
+from folkwalk.data.normaliser import normalised
 from folkwalk.data.rows import UNDATED
+from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.spark.frames import collected, selected
 from folkwalk.spark.tasks import mapped
@@ -21,12 +21,12 @@ PROBLEM = "problem"
 _CONVERTED: dict[str, DataType] = {"weight": FloatType(), "timestamp": LongType()}
 
 
-def known_columns(table: str, frame: DataFrame) -> DataFrame:
+def known_columns(table: TableName, frame: DataFrame) -> DataFrame:
     """The columns that this table knows. A missing one is refused before any job runs."""
-    return selected(table, frame, to_columns(table, {name: [] for name in frame.columns}))
+    return selected(table, frame, normalised(table, {name: [] for name in frame.columns}).columns)
 
 
-def distinct_edges(table: str, events: DataFrame) -> pl.DataFrame | None:
+def distinct_edges(table: TableName, events: DataFrame) -> pl.DataFrame | None:
     """Rows that make the same `Dataset` as the events do, or None if there are none."""
     if table == "saves" and "weight" not in events.columns:
         events = events.withColumn("weight", sql.lit(1.0))  # so that repeats are counted
@@ -54,38 +54,29 @@ def refuse(problem: object) -> None:
         raise FolkwalkError(problem)
 
 
-def located(label: str, rows: pl.DataFrame, error: BadValueError) -> str:
+def located(label: str, rows: pl.DataFrame, row: int) -> str:
     """Spark's rows have no numbers, so a bad one is named by its ids."""
-    ids = rows.select(pl.selectors.ends_with("_id")).row(error.row, named=True)
+    ids = rows.select(pl.selectors.ends_with("_id")).row(row, named=True)
     place = " and ".join(f"{name} {shown(value)}" for name, value in ids.items())
-    return f"{label}, at {place}: {error.problem}"
+    return f"{label}, at {place}"
 
 
-def _checked(table: str, label: str, events: DataFrame) -> DataFrame:
+def _checked(table: TableName, label: str, events: DataFrame) -> DataFrame:
     fields = [StructField(f.name, _CONVERTED.get(f.name, f.dataType)) for f in events.schema]
     schema = StructType([*fields, StructField(PROBLEM, StringType())])
     return mapped(events, partial(_check_batch, table, label), schema)
 
 
-def _check_batch(table: str, label: str, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _check_batch(table: TableName, label: str, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
     """Convert weights and times, so that Spark adds and compares what `Dataset` would."""
-    checked = Checked(table, rows)
     try:
-        for name in rows.columns:
-            if name.endswith("_id"):
-                checked.ids(name, required=(table, name) != ("tags", "user_id"))
-            elif name == "available":
-                checked.flags(name)
-            elif name not in _CONVERTED:
-                checked.text(name)
-        weights, times = checked.weights(), checked.times()
-    except BadValueError as error:
-        yield pl.DataFrame({PROBLEM: [located(label, rows, error)]})
+        clean = normalised(table, rows, partial(located, label, rows))
+    except FolkwalkError as error:
+        yield pl.DataFrame({PROBLEM: [str(error)]})
     else:
-        yield rows.with_columns(
-            weight=1.0 if weights is None else pl.Series(weights),
-            timestamp=UNDATED if times is None else pl.Series(times),
-        )
+        weight = clean["weight"].fill_null(1.0) if "weight" in clean else 1.0
+        time = clean["timestamp"].to_physical().fill_null(UNDATED) if "timestamp" in clean else 0
+        yield rows.with_columns(weight=weight, timestamp=time)
 
 
 def _dated(edges: pl.DataFrame) -> pl.DataFrame:

@@ -1,10 +1,11 @@
 """From Spark DataFrames of events to a dataset, or a fitted model, on the driver."""
 
+from functools import partial
 from typing import Any
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.frames import BadValueError
-from folkwalk.errors import FolkwalkError
+from folkwalk.data.normaliser import normalised
+from folkwalk.data.schema import SCHEMA, TableName
 from folkwalk.models.base import Model
 from folkwalk.models.registry import as_model
 from folkwalk.recommender import training
@@ -28,16 +29,14 @@ def dataset(
     Spark checks the events and adds them up. Only the distinct edges reach the driver.
     """
     Dataset(directed=directed, stem=stem)  # refuses bad settings before any job runs
-    tables = {"saves": saves, "tags": tags, "friends": friends, "items": items}
+    tables: dict[TableName, Any] = dict(zip(SCHEMA, (saves, tags, friends, items), strict=True))
     events = {name: known_columns(name, each) for name, each in tables.items() if is_spark(each)}
-    edges = {name: distinct_edges(name, each) for name, each in events.items()}
-    try:
-        return Dataset(**(tables | edges), directed=directed, stem=stem)
-    except BadValueError as error:
-        totals = edges.get(error.table)
-        if totals is None:
-            raise
-        raise FolkwalkError(located(f"{error.table}, added up", totals, error)) from None
+    for name, each in events.items():
+        edges = distinct_edges(name, each)
+        if edges is not None:
+            edges = normalised(name, edges, partial(located, f"{name}, added up", edges))
+        tables[name] = edges
+    return Dataset(*tables.values(), directed=directed, stem=stem)
 
 
 def fit(

@@ -7,9 +7,10 @@ from html.parser import HTMLParser
 
 import polars as pl
 
+from folkwalk.data.raw import trimmed
 from folkwalk.data.readers.columns import simplify, stated_columns
 from folkwalk.data.readers.sources import decode
-from folkwalk.data.readers.table import Request, Table, trimmed
+from folkwalk.data.readers.table import Request, Table
 from folkwalk.errors import FolkwalkError
 
 _ATTRIBUTES = {"item": "href", "time": "add_date", "tags": "tags", "private": "private"}

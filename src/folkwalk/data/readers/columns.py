@@ -4,69 +4,27 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from folkwalk.data.readers.options import ReadOptions, column_option, option
+from folkwalk.data.raw import column_option, option
+from folkwalk.data.readers.options import ReadOptions
+from folkwalk.data.schema import SCHEMA, THINGS, Column, each
 from folkwalk.errors import FolkwalkError
 
 Role = Literal["saves", "tags", "friends", "items"]
 ROLES: tuple[Role, ...] = ("saves", "tags", "friends", "items")
 Positions = dict[str, int]  # our name for a column, and its place in the file
 
-_PEOPLE = "member customer person visitor account reader listener viewer profile follower"
-_THINGS = (
-    "product movie film artist track song album book article post page video game "
-    "question paper resource document content recipe place venue business anime show"
-)
-_URLS = "url href link uri"
-_DONE = "read rated played watched viewed ordered purchased reviewed tagged"
-_ACTS = "order purchase review rating event transaction invoice"
-_OTHERS = "friend followee followed following contact"
-
-
-def _each(nouns: str, ending: str) -> str:
-    return " ".join(noun + ending for noun in nouns.split())
-
-
-# For each of our columns, groups of usual names. The first group that a file has a name from wins.
-_USUAL_NAMES = {
-    "user": [
-        "userid",
-        "user",
-        f"uid {_each(_PEOPLE, 'id')}",
-        f"username login {_PEOPLE}",
-        _each(_PEOPLE, "name"),
-    ],
-    "item": [
-        "itemid",
-        "item",
-        f"iid {_each(_THINGS, 'id')}",
-        "sku isbn asin doi",
-        f"itemname {_THINGS} {_each(_THINGS, 'name')}",
-    ],
-    "friend": [_each(_OTHERS, "id"), f"follows friendname {_OTHERS}"],
-    "tag": ["tag", "tagname tagvalue keyword hashtag", "tagid"],
-    "tags": ["tags", "taglist keywords hashtags labels topics bookshelves shelves"],
-    "genres": ["genres", "genre"],
-    "weight": ["weight", "plays playcount listens listencount count quantity qty", "clicks views"],
-    "rating": [
-        "rating",
-        f"stars userrating myrating yourrating {_each(_THINGS, 'rating')}",
-        "starrating reviewrating overallrating ratingvalue reviewscore userscore myscore",
-        "ratings score overall",
-    ],
-    "time": [
-        "timestamp",
-        "datetime",
-        "date",
-        "time",
-        "createdat created savedat addedat added dateadded adddate timeadded ts eventtime when",
-        f"{_each(_DONE, 'at')} {_each(_DONE, 'on')} {_each(_ACTS, 'date')} "
-        + " ".join(f"date{done}" for done in _DONE.split()),
-    ],
-    "title": ["title", f"itemtitle {_each(_THINGS, 'title')}"],
-    "url": ["url", _URLS],
-    "available": ["available", "isavailable instock"],
-    "private": ["private", "isprivate"],
+#: The columns that a file can have: the schema's, and those that are turned into them.
+FIELDS = {column.field: column for table in SCHEMA.values() for column in table} | {
+    "tags": Column(
+        "tags",
+        "text",
+        usual_names=("tags", "taglist keywords hashtags labels topics bookshelves shelves"),
+    ),
+    "genres": Column("genres", "text", usual_names=("genres", "genre")),
+    "private": Column("private", "flag", usual_names=("private", "isprivate")),
 }
+del FIELDS["event"]
+_USUAL_NAMES = {field: column.usual_names or (field,) for field, column in FIELDS.items()}
 _NOT_OF_A_NAME = re.compile(r"\(\d+ ?(-|–|to) ?\d+\)|[\W_]")
 _GROUPS = {field: [set(g.split()) for g in groups] for field, groups in _USUAL_NAMES.items()}
 _KNOWN = set[str]().union(*(group for groups in _GROUPS.values() for group in groups))
@@ -169,12 +127,12 @@ def match_columns(
     catalogue = "user" not in found and (
         role == "items"
         or "title" in simple
-        or simplify(stem) in _each(f"item {_THINGS}", "s").split()
+        or simplify(stem) in each(f"item {THINGS}", "s").split()
     )
     claim("item", *_GROUPS["item"][:3], {"id"} if catalogue else set(), *_GROUPS["item"][3:])
     for field, groups in _GROUPS.items():
         claim(field, *groups)
-    claim("title", {"itemname", *_each(_THINGS, "name").split()})
+    claim("title", {"itemname", *each(THINGS, "name").split()})
     if "user" not in found:
         claim("title", {"name"})
     for stand_in in ("url", "title"):

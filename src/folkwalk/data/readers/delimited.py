@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.columns import below_title, fewest_columns, find_header
-from folkwalk.data.readers.options import option
 from folkwalk.data.readers.sources import decode, empty_file
 from folkwalk.data.readers.table import HEADER_SEARCH_ROWS, Request, Table, grid_table
 from folkwalk.errors import FolkwalkError

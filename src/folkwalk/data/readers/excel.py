@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import polars as pl
 
+from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.columns import ROLES, below_title, fewest_columns, find_header, simplify
-from folkwalk.data.readers.options import option
 from folkwalk.data.readers.sources import Source, empty_file, zip_sources
 from folkwalk.data.readers.table import HEADER_SEARCH_ROWS, Request, Table, grid_table
 from folkwalk.errors import FolkwalkError, import_extra

@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from folkwalk.data.readers.table import trimmed
+from folkwalk.data.raw import trimmed
 
 _SAMPLED_LINES, _SAMPLED_LETTERS = 200, 100_000
 _MOST_KEYS = 32  # each becomes a column, used or not

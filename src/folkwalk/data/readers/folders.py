@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from folkwalk.data.notes import Note
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.formats import SUFFIXES
 from folkwalk.data.readers.sources import Source, file_source, opening, zip_sources
@@ -13,9 +14,14 @@ _HELD_OUT_WORD = r"(test|testing|val|valid|validation|dev|eval|holdout|held[-_ ]
 _HELD_OUT = re.compile(rf"^{_HELD_OUT_WORD}($|[-_. ])|[-_. ]{_HELD_OUT_WORD}$", re.I)
 _ABOUT_PEOPLE = re.compile(r"users|members|customers|people|profiles", re.I)
 _HIDDEN = (".", "_", "~$")  # also Spark's markers, macOS's zip extras and Excel's lock files
+_INNER = "a folder within the folder"
 
 
-def folder_sources(folder: Path, notes: list[str]) -> list[Source]:
+def skipped(label: str, reason: str, *, set_aside: bool = True) -> Note:
+    return Note(label, [f"skipped, {reason}"], set_aside)
+
+
+def folder_sources(folder: Path, notes: list[Note]) -> list[Source]:
     """The folder's own files. If it only wraps one folder or zip, the files of that."""
     with opening(str(folder)):
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
@@ -28,11 +34,11 @@ def folder_sources(folder: Path, notes: list[str]) -> list[Source]:
             return archive_sources(zips[0], notes)
         if not folders[0].is_symlink():
             return folder_sources(folders[0], notes)
-    notes += [f"{path}: skipped, a folder within the folder" for path in folders]
+    notes += [skipped(str(path), _INNER) for path in folders]
     return files
 
 
-def archive_sources(archive: Source, notes: list[str]) -> list[Source]:
+def archive_sources(archive: Source, notes: list[Note]) -> list[Source]:
     """The files of the zip's outermost folder that has any data."""
     members = [
         member
@@ -48,17 +54,17 @@ def archive_sources(archive: Source, notes: list[str]) -> list[Source]:
     if top and not all(f"{other}/".startswith(f"{top}/") for other in folders):
         raise FolkwalkError(f"{archive.label} has data in several folders. Unpack it and name one.")
     others = sorted(folders - {top})
-    notes += [f"{archive.label}/{name}: skipped, a folder within the folder" for name in others]
+    notes += [skipped(f"{archive.label}/{name}", _INNER) for name in others]
     return [member for member in members if folder(member) == top]
 
 
-def choose_data(files: list[Source], notes: list[str]) -> list[Source]:
+def choose_data(files: list[Source], notes: list[Note]) -> list[Source]:
     """Leave out, with a note, each file that is plainly not there to be learned from."""
     chosen: dict[str, Source] = {}
     for file in files:
         reason = _not_data(file) or _not_for_learning(file)
         if reason:
-            notes.append(f"{file.label}: skipped, {reason}")
+            notes.append(skipped(file.label, reason, set_aside=not _not_data(file)))
             continue
         key = file.name if _is_bookmarks(file) else file.stem
         if key in chosen:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from folkwalk.data.raw import column_option
 from folkwalk.data.readers.columns import Positions, Role, missing_column, simplify, stated_columns
-from folkwalk.data.readers.options import ReadOptions, column_option
+from folkwalk.data.readers.options import ReadOptions
 from folkwalk.errors import FolkwalkError
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from folkwalk.data.raw import option
 from folkwalk.errors import FolkwalkError
 
 
@@ -41,14 +42,3 @@ class ReadOptions:
         value = getattr(self, name)
         if value is not None and not valid:
             raise FolkwalkError(f"{option(name)} is {value!r}; it must be {expected}.")
-
-
-def option(name: str) -> str:
-    """An option as a message names it, for Python and the command line alike."""
-    return f"{name}= (--{name.replace('_', '-')})"
-
-
-def column_option(field: str, column: str | int | None = "NAME") -> str:
-    """The words that tie one of our columns to one of a file's."""
-    shown = f'"{column}"' if isinstance(column, str) else column
-    return f'columns={{"{field}": {shown}}} (--column {field}={"" if column is None else column})'

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from folkwalk.data.readers.dates import TIME
+from folkwalk.data.dates import TIME
+from folkwalk.data.notes import Note
+from folkwalk.data.readers.folders import skipped
 from folkwalk.data.readers.formats import read_tables
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.roles import Parts
@@ -34,7 +36,8 @@ def add_published(files: list[Source], parts: Parts, options: ReadOptions) -> li
     else:
         return files
     parts.notes += [
-        f"{named[name].label}: skipped, not needed" for name in sorted(spare & {*named})
+        skipped(named[name].label, "not needed", set_aside=False)
+        for name in sorted(spare & {*named})
     ]
     return [file for name, file in named.items() if name not in read | spare]
 
@@ -57,14 +60,15 @@ def _add_lastfm(files: dict[str, Source], parts: Parts, options: ReadOptions) ->
         except pl.exceptions.PolarsError as error:
             raise FolkwalkError(f"{file.label} is not as published. Download it again.") from error
         rows = rows.filter(pl.any_horizontal(pl.all().is_not_null()))
-        parts.notes.append(f"{file.label}: HetRec Last.fm, {len(rows):,} rows of {holds}")
+        parts.notes.append(Note(file.label, [f"HetRec Last.fm, {len(rows):,} rows of {holds}"]))
         return rows
 
     text = pl.String
     saves = load("user_artists.dat", "saves", user_id=text, item_id=text, weight=pl.Float64)
     if options.min_weight is not None:
         saves = saves.with_columns(pl.col("weight") * (pl.col("weight") >= options.min_weight))
-        parts.notes[-1] += f"; weights under {options.min_weight:g} have weight 0"
+        fact = f"weights under {options.min_weight:g} have weight 0"
+        parts.notes.append(Note(parts.notes[-1].source, [fact], set_aside=True))
     parts.saves.append(saves)
     parts.friends.append(load("user_friends.dat", "friends", user_id=text, friend_id=text))
     parts.items.append(load("artists.dat", "items", item_id=text, title=text, url=text))
@@ -72,7 +76,8 @@ def _add_lastfm(files: dict[str, Source], parts: Parts, options: ReadOptions) ->
     names = load("tags.dat", "tag names", number=text, tag=text)
     tags = load(_LASTFM_TAGGINGS, "tags", user_id=text, item_id=text, tag=text, timestamp=pl.Int64)
     milliseconds = pl.col("timestamp")
-    parts.notes[-1] += f"; times before 1970 taken as unknown: {(tags['timestamp'] < 0).sum()}"
+    fact = f"times before 1970 taken as unknown: {(tags['timestamp'] < 0).sum()}"
+    parts.notes.append(Note(parts.notes[-1].source, [fact]))
     tags = tags.with_columns(
         pl.col("tag").replace_strict(names["number"], names["tag"], default=None),
         timestamp=pl.when(milliseconds >= 0).then(milliseconds * 1000).cast(TIME),

@@ -10,11 +10,12 @@ import polars as pl
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.implied import Implied
+from folkwalk.data.raw import option
 from folkwalk.data.readers.columns import Role
-from folkwalk.data.readers.folders import archive_sources, choose_data, folder_sources
+from folkwalk.data.readers.folders import archive_sources, choose_data, folder_sources, skipped
 from folkwalk.data.readers.formats import read_tables
 from folkwalk.data.readers.headings import Heading, check_headings
-from folkwalk.data.readers.options import ReadOptions, option
+from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.published import add_published
 from folkwalk.data.readers.roles import Parts
 from folkwalk.data.readers.sources import file_source, opening
@@ -122,7 +123,7 @@ def _tables_at(
     for file in choose_data(add_published(files, parts, options), parts.notes):
         for table in read_tables(file, role, options):
             if {"item_id", "score", "rank", "source"} <= set(table.names):
-                parts.notes.append(f"{file.label}: skipped, a list of recommendations")
+                parts.notes.append(skipped(file.label, "a list of recommendations"))
             else:
                 yield table
 

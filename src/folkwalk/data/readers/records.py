@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from folkwalk.data.raw import trimmed
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.bookmarks import is_pinboard, owner_column, pinboard_table
 from folkwalk.data.readers.columns import ROLES
 from folkwalk.data.readers.flat_lines import parse_flat_lines
 from folkwalk.data.readers.sources import decode, empty_file
-from folkwalk.data.readers.table import Request, Table, trimmed
+from folkwalk.data.readers.table import Request, Table
 from folkwalk.errors import FolkwalkError
 
 Record = dict[str, Any]

@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from folkwalk.data.readers import cells
-from folkwalk.data.readers.dates import times
-from folkwalk.data.readers.table import Table, trimmed
+from folkwalk.data.dates import SMALL_COUNT
+from folkwalk.data.notes import Note
+from folkwalk.data.raw import column_option, trimmed
+from folkwalk.data.readers.columns import simplify, stated_columns
+from folkwalk.data.readers.table import Table
+from folkwalk.data.readers.tag_lists import tag_lists
 from folkwalk.data.readers.weights import weights
 
 _NO_GENRE = "(no genres listed)"  # how MovieLens leaves the cell empty
@@ -26,37 +29,40 @@ class Parts:
     implied_items: list[pl.DataFrame] = field(default_factory=list)
     implied_genres: list[pl.DataFrame] = field(default_factory=list)
     thresholds: set[float] = field(default_factory=set)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def frames(self) -> list[pl.DataFrame]:
         implied = self.implied_saves + self.implied_items + self.implied_genres
         return self.saves + self.tags + self.friends + self.items + implied
 
     def add(self, table: Table) -> None:
-        cells.check_shapes(table)
+        table.check_shapes()
         if "private" in table.cells and not table.request.options.include_private:
-            table.leave_out(cells.flags(table, "private").fill_null(False), "private entries")
+            table.leave_out(table.column("private").fill_null(False), "private entries")
         if "friend" in table.cells:
-            pairs = {f"{name}_id": cells.ids(table, name) for name in ("user", "friend")}
+            pairs = {f"{name}_id": table.column(name) for name in ("user", "friend")}
             self.friends.append(pl.DataFrame(pairs))
             roles = ["friends"]
         else:
             roles = self._add_item_rows(table)
         if table.threshold is not None:
             self.thresholds.add(table.threshold)
-        self.notes.append(_describe(table, roles))
+        self.notes += _describe(table, roles)
 
     def _add_item_rows(self, table: Table) -> list[str]:
-        rows = pl.DataFrame({"item_id": cells.ids(table, "item")})
+        rows = pl.DataFrame({"item_id": table.column("item")})
         if "time" in table.cells:
-            rows = rows.with_columns(timestamp=times(table))
+            rows = rows.with_columns(timestamp=_times(table))
         tags = [_tags(table, name) for name in ("tag", "tags") if name in table.cells]
         roles = []
         if "user" in table.cells:
             tagged = None
             if tags:
                 tagged = pl.int_range(len(rows), eager=True).is_in(pl.concat(tags)["row"].implode())
-            rows = rows.with_columns(user_id=cells.ids(table, "user", optional=tagged))
+            rows = rows.with_columns(user_id=table.column("user", required=tagged is None))
+            if tagged is not None:
+                rule = "fill in the id or drop the row"
+                table.raw("user").refuse(rows["user_id"].is_null() & ~tagged, rule)
             roles += ["saves"] * self._add_saves(table, rows, tagged)
         self.tags += [rows[found["row"]].with_columns(found["tag"]) for found in tags]
         if "genres" in table.cells:
@@ -66,11 +72,9 @@ class Parts:
             kept.append(rows.select("item_id")[genres["row"]].with_columns(tag=names))
         roles += ["tags"] * bool(tags or "genres" in table.cells)
 
-        details = {
-            name: cells.text(table, name) for name in ("title", "url") if name in table.cells
-        }
+        details = {name: table.column(name) for name in ("title", "url") if name in table.cells}
         if "available" in table.cells:
-            details["available"] = cells.flags(table, "available")
+            details["available"] = table.column("available")
         if "user" in table.cells:
             self.implied_items += [rows.select("item_id", **details)] * bool(details)
         elif details or not tags:
@@ -94,18 +98,33 @@ class Parts:
         return True
 
 
+def _times(table: Table) -> pl.Series:
+    """Small numbers under a bare "time" are as often seconds spent as an order of events."""
+    times, raw = table.column("time"), table.raw("time")
+    if simplify(raw.name) == "time" and "time" not in stated_columns(table.request.options):
+        counts = raw.cells.cast(pl.String).cast(pl.Float64, strict=False)
+        small = (counts < SMALL_COUNT) & (times.dt.year() < 1974)
+        if 2 * small.sum() > times.count():
+            rule = (
+                f"that may be a duration. Ignore the column with {column_option('time', None)}, "
+                f"or read it as a date with {column_option('time', raw.name)}"
+            )
+            raw.refuse(small, rule)
+    return times
+
+
 def _tags(table: Table, column: str) -> pl.DataFrame:
     """Each tag, with the row that it stands in."""
     single = column == "tag" and not isinstance(table.cells[column].dtype, pl.List)
     if single and table.request.options.tag_separator is None:
-        found = pl.DataFrame({"tag": table.cells[column].cast(pl.String)}).with_row_index("row")
+        found = pl.DataFrame({"tag": table.column(column)}).with_row_index("row")
     else:
-        found = pl.DataFrame({"tag": cells.tag_lists(table, column)}).with_row_index("row")
+        found = pl.DataFrame({"tag": tag_lists(table, column)}).with_row_index("row")
         found = found.explode("tag")
     return found.with_columns(trimmed(found["tag"])).drop_nulls()
 
 
-def _describe(table: Table, roles: list[str]) -> str:
+def _describe(table: Table, roles: list[str]) -> list[Note]:
     used = sorted(table.positions.items(), key=lambda pair: pair[1])
     mapping = [
         name if table.names[place] == name else f"{name}={table.names[place]}"
@@ -117,7 +136,8 @@ def _describe(table: Table, roles: list[str]) -> str:
     facts = [
         f"{table.format}, {rows:,} row{'s' * (rows != 1)} of {', '.join(roles)}",
         f"columns {', '.join(mapping)}",
-        *([f"ignored {', '.join(ignored)}"] if ignored else []),
         *table.remarks,
     ]
-    return f"{table.request.label}: {'; '.join(facts)}"
+    unused = [f"ignored {', '.join(ignored)}"] if ignored else []
+    label = table.request.label
+    return [Note(label, facts), Note(label, unused + table.set_aside, set_aside=True)]

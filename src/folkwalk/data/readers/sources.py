@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.options import option
 from folkwalk.errors import FolkwalkError
 
 _UNPACK_IT = "If the file is sound, unpack it first."

@@ -1,13 +1,15 @@
 """A file's rows under our column names, with the way back to where each row stood."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from folkwalk.data.readers.columns import Positions, Role, match_columns
+from folkwalk.data.normaliser import normalised_column
+from folkwalk.data.raw import Notation, RawColumn, trimmed
+from folkwalk.data.readers import limits
+from folkwalk.data.readers.columns import FIELDS, Positions, Role, match_columns
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.errors import FolkwalkError, shown
 
 HEADER_SEARCH_ROWS = 50
 
@@ -36,7 +38,7 @@ class Table:
     cells: pl.DataFrame
     locate: Callable[[int], str]  # from a row of `cells` to "line 12"
     remarks: list[str] = field(default_factory=list)
-    # Files with semicolons mostly come from places where 1.234 is a thousand and more.
+    set_aside: list[str] = field(default_factory=list)
     may_group_with_points: bool = False
     threshold: float | None = None  # the lowest good rating, once ratings have been read
 
@@ -49,35 +51,32 @@ class Table:
     def leave_out(self, unwanted: pl.Series, what: str) -> None:
         if count := unwanted.sum():
             self.keep(~unwanted)
-            self.remarks.append(f"{what} left out: {count:,}")
+            self.set_aside.append(f"{what} left out: {count:,}")
 
-    def refuse(self, column: str, bad: pl.Series, cure: str) -> None:
-        """Raise for the first bad row, if there is one."""
-        if not bad.any():
-            return
-        rows = bad.arg_true()
-        name = self.names[self.positions[column]]
-        others = f" ({len(rows):,} such rows)" if len(rows) > 1 else ""
-        raise FolkwalkError(
-            f"{self.request.label}, {self.locate(rows[0])}: {name} is "
-            f"{_quote(self.cells[column][rows[0]])}{others}; {cure}"
+    def raw(self, field: str) -> RawColumn:
+        options, label, locate = self.request.options, self.request.label, self.locate
+        return RawColumn(
+            self.names[self.positions[field]],
+            self.cells[field],
+            lambda row: f"{label}, {locate(row)}",
+            Notation(options.decimal, options.date_format, self.may_group_with_points),
+            self.remarks,
         )
 
+    def column(self, field: str, *, required: bool = True) -> pl.Series:
+        """The cells in the schema's type, under the schema's name."""
+        return normalised_column(replace(FIELDS[field], required=required), self.raw(field))
 
-def _quote(cell: object) -> str:
-    if cell is None:
-        return "empty"
-    return shown(str(cell.to_list() if isinstance(cell, pl.Series) else cell))
-
-
-def trimmed(text: pl.Series) -> pl.Series:
-    """Without padding, and null where nothing else is left."""
-    return _empty_as_null(text.str.strip_chars())
-
-
-def _empty_as_null(text: pl.Series) -> pl.Series:
-    empty = text == ""
-    return text.set(empty, None) if empty.any() else text
+    def check_shapes(self) -> None:
+        """Every cell must be one value of a sane size; only tags come in lists."""
+        for cells in self.cells:
+            refuse = self.raw(cells.name).refuse
+            if cells.dtype == pl.String:
+                rule = f"a cell may hold {limits.CELL_BYTES:,} bytes at most"
+                refuse(cells.str.len_bytes() > limits.CELL_BYTES, rule)
+            elif isinstance(cells.dtype, pl.List) and cells.name not in ("tag", "tags", "genres"):
+                refuse(cells.list.len() > 1, "it must be one value, not a list")
+                self.cells = self.cells.with_columns(cells.list.first())
 
 
 def grid_table(
@@ -91,8 +90,7 @@ def grid_table(
     names = [name.strip() for name in header or []]
     names += [f"column {place}" for place in range(len(names), body.width)]
     positions = request.match(names)
-    cells = body.select(**{name: pl.nth(at).str.strip_chars() for name, at in positions.items()})
-    cells = pl.DataFrame(list(map(_empty_as_null, cells)))
+    cells = pl.DataFrame({name: trimmed(body.to_series(at)) for name, at in positions.items()})
     table = Table(request, format, names, positions, cells, locate)
 
     key = "item" if "item" in positions else "user"

@@ -2,12 +2,10 @@
 
 import polars as pl
 
-from folkwalk.data.readers.cells import numbers
-from folkwalk.data.readers.options import column_option, option
+from folkwalk.data.raw import column_option, option
 from folkwalk.data.readers.table import Table
 
 _USUAL_TOPS = (5, 10, 20, 100)
-_LARGEST = 1e30  # sums of weights must fit float32
 
 
 def weights(table: Table) -> pl.Series | None:
@@ -15,11 +13,9 @@ def weights(table: Table) -> pl.Series | None:
     threshold = table.request.options.min_weight
     weight = None
     if "weight" in table.cells:
-        weight = judged = numbers(table, "weight")
-        table.refuse("weight", weight < 0, "weights must be zero or more.")
-        table.refuse("weight", weight > _LARGEST, f"weights must be at most {_LARGEST:g}.")
+        weight = judged = table.column("weight")
     if "rating" in table.cells:
-        judged = numbers(table, "rating")
+        judged = table.column("rating")
         threshold = _middle_of_scale(table, judged) if threshold is None else threshold
         table.threshold = float(threshold) if judged.count() else None
         weight = judged if weight is None else weight
@@ -28,7 +24,7 @@ def weights(table: Table) -> pl.Series | None:
     if threshold is not None:
         low = (judged < threshold).fill_null(False)
         kind = "ratings" if "rating" in table.cells else "weights"
-        table.remarks.append(f"{kind} under {threshold:g} have weight 0 ({low.sum():,} rows)")
+        table.set_aside.append(f"{kind} under {threshold:g} have weight 0 ({low.sum():,} rows)")
         weight = weight.set(low, 0.0)
     return weight.fill_null(1.0)
 
@@ -39,12 +35,12 @@ def _middle_of_scale(table: Table, ratings: pl.Series) -> float:
         return 0.0
     cure = (
         f"so the scale of these ratings is unclear. Give the lowest good one as "
-        f"{option('min_weight')}, or read them as counts with {column_option('weight')}."
+        f"{option('min_weight')}, or read them as counts with {column_option('weight')}"
     )
-    table.refuse("rating", ratings > _USUAL_TOPS[-1], cure)
+    table.raw("rating").refuse(ratings > _USUAL_TOPS[-1], cure)
     if high <= 1:
         if ratings.drop_nulls().is_in([0.5, 1.0]).all():  # the worst of five stars, or a like
-            table.refuse("rating", ratings == high, f"none is higher, {cure}")
+            table.raw("rating").refuse(ratings == high, f"none is higher, {cure}")
         return 0.5
     # Scales are taken to start at 1: a 0 often stands for "not rated".
     return (1 + next(top for top in _USUAL_TOPS if high <= top)) / 2

@@ -1,0 +1,132 @@
+"""From any source's cells to the schema's types. A bad cell is named with its row."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from folkwalk.data.dates import times
+from folkwalk.data.frames import column_names, to_columns
+from folkwalk.data.ids import ID_RULE, inexact
+from folkwalk.data.numbers import amounts, numbers
+from folkwalk.data.raw import FEW_CELLS, NameRow, RawColumn, nearly_all
+from folkwalk.data.schema import SCHEMA, CellType, Column, TableName
+from folkwalk.errors import FolkwalkError
+
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
+    ["false", "f", "no", "n", "0", "0.0"], False
+)
+_WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0$"
+
+
+def normalised(table: TableName, source: Any, name_row: NameRow | None = None) -> pl.DataFrame:
+    """The schema's columns that `source` has, in the schema's types. Clean ones are not copied."""
+    name_row = name_row or (lambda row: f"{table}, row {row + 1}")
+    given = to_columns(table, source, name_row)
+    return pl.DataFrame(
+        [
+            # In a log with kinds of event, a negative quantity is a return.
+            normalised_column(column, RawColumn(column.name, cells, name_row), "event" in given)
+            for column in SCHEMA[table]
+            if (cells := given.get(column.name)) is not None
+        ]
+    )
+
+
+def normalised_column(column: Column, raw: RawColumn, signed: bool = False) -> pl.Series:
+    """One column under the schema's name. `signed` lets a negative amount pass."""
+    values = amounts(raw, signed=signed) if column.type == "amount" else _READ[column.type](raw)
+    if column.type == "id" and column.required and values.has_nulls():
+        raw.refuse(values.is_null(), "fill in the id or drop the row")
+    return values.alias(column.name)
+
+
+def id_pairs(source: Any) -> pl.DataFrame:
+    """The `user_id` and `item_id` of a table like saves, whatever its other columns hold."""
+    given = to_columns("saves", source, lambda row: f"row {row + 1}")
+    return normalised("saves", {name: given[name] for name in ("user_id", "item_id")})
+
+
+def unused_columns(table: TableName, source: Any) -> list[str]:
+    """The columns of `source` that this table has no use for."""
+    known = {column.name for column in SCHEMA[table]}
+    return [str(name) for name in column_names(table, source) if name not in known]
+
+
+def as_time(value: object) -> int | None:
+    """Microseconds since 1970, by the rules for a cell. None if it is no time."""
+    try:
+        time: int | None = times(RawColumn("", pl.Series([str(value)]), str)).to_physical().item()
+    except (FolkwalkError, UnicodeError):
+        return None
+    return time
+
+
+def as_kind(name: str) -> str | None:
+    """Lower-case words between single spaces.
+
+    >>> as_kind("Remove_From-Cart"), as_kind("removeFromCart")
+    ('remove from cart', 'remove from cart')
+    """
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\s_./:-]+", " ", name).lower().split()
+    return " ".join(words) or None
+
+
+def _ids(column: RawColumn) -> pl.Series:
+    cells = column.cells
+    if cells.dtype.is_integer():
+        return cells
+    if cells.dtype.is_float():  # as pandas leaves integers that have gaps
+        cells = cells.fill_nan(None)
+        column.refuse(inexact(cells), ID_RULE)
+        return cells.cast(pl.Int64)
+    if cells.dtype.is_decimal():  # as databases give their whole numbers
+        column.refuse(cells != cells.floor(), ID_RULE)
+        ids = cells.cast(pl.Int64, strict=False)
+        return ids if ids.null_count() == cells.null_count() else cells.cast(pl.Int128)
+    ids = column.text(ID_RULE)
+    # A file's column of 1.0, 2.0, ... is integers that passed through floats.
+    likely = column.notation and ids.drop_nulls().head(100).str.contains(_WHOLE_FLOAT).any()
+    if likely and nearly_all(int(ids.str.contains(_WHOLE_FLOAT).sum()), ids.count()):
+        column.remarks.append(f"{cells.name} ids such as 7.0 read as 7")
+        return ids.str.replace(_WHOLE_FLOAT, "${1}")
+    return ids
+
+
+def _text(column: RawColumn) -> pl.Series:
+    cells = column.cells
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean or cells.dtype.is_temporal():
+        return cells.cast(pl.String)
+    return column.text(f"give one {cells.name} a row, as text")
+
+
+def _kinds(column: RawColumn) -> pl.Series:
+    cells = column.cells if column.cells.dtype == pl.String else _text(column)
+    if len(cells) <= FEW_CELLS:
+        return pl.Series([(cell and as_kind(cell)) or None for cell in cells], dtype=pl.String)
+    kinds = {name: as_kind(name) for name in cells.unique().drop_nulls()}
+    changed = {name: kind for name, kind in kinds.items() if kind != name}
+    return cells.replace(changed) if changed else cells
+
+
+def _flags(column: RawColumn) -> pl.Series:
+    if column.cells.dtype == pl.Boolean:
+        return column.cells
+    words = _text(column).str.to_lowercase()
+    flags = words.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+    column.refuse(flags.is_null() & words.is_not_null(), "give true or false")
+    return flags
+
+
+_READ: dict[CellType, Callable[[RawColumn], pl.Series]] = {
+    "id": _ids,
+    "tag": _text,
+    "text": _text,
+    "kind": _kinds,
+    "number": numbers,
+    "time": times,
+    "flag": _flags,
+}

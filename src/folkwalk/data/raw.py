@@ -1,0 +1,92 @@
+"""A column as its source gave it, with the way back to where each cell stood."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from folkwalk.errors import FolkwalkError, shown
+
+#: From a row's position to its name in a message, such as "plays.csv, line 12".
+NameRow = Callable[[int], str]
+#: Up to this many cells, Python is done with them before polars has planned a query.
+FEW_CELLS = 16
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What is known of how a file writes its numbers and dates."""
+
+    decimal: str | None = None
+    date_format: str | None = None
+    # Files with semicolons mostly come from places where 1.234 is a thousand and more.
+    may_group_with_points: bool = False
+
+
+@dataclass
+class RawColumn:
+    name: str  # as the source has it
+    cells: pl.Series
+    name_row: NameRow
+    notation: Notation | None = None  # None unless it comes from `read`, which has the options
+    remarks: list[str] = field(default_factory=list)  # what had to be inferred
+
+    def refuse(self, bad: pl.Series, rule: str) -> None:
+        """Raise for the first bad row, if there is one."""
+        if bad.any():
+            rows = bad.arg_true()
+            value = self.cells.slice(rows[0], 1).to_list()[0]
+            raise bad_value(self.name_row(rows[0]), self.name, value, rule, len(rows))
+
+    def text(self, rule: str) -> pl.Series:
+        """The cells, trimmed. Any that is not text breaks the rule."""
+        if self.cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+            return trimmed(self.cells.cast(pl.String))
+        self.refuse(self.cells.is_not_null(), rule)
+        return pl.Series(dtype=pl.String).extend_constant(None, len(self.cells))
+
+    def cure(self, field: str, option: str | None = None) -> str:
+        """The options of `read` that get past a bad cell, where there are any."""
+        if self.notation is None:
+            return ""
+        give = f" give {option}," if option else ""
+        return f". Correct it,{give} or ignore the column with {column_option(field, None)}"
+
+
+def bad_value(place: str, column: str, value: object, rule: str, count: int = 1) -> FolkwalkError:
+    others = f" ({count:,} such rows)" if count > 1 else ""
+    return FolkwalkError(f"{place}: {column} is {shown(value)}{others}; {rule}.")
+
+
+def trimmed(text: pl.Series) -> pl.Series:
+    """Without padding, and null where nothing else is left. Clean text is not copied."""
+    if len(text) <= FEW_CELLS and all(cell is None or cell.strip() == cell != "" for cell in text):
+        return text
+    stripped = pl.first().str.strip_chars()
+    length = stripped.str.len_bytes()
+    untidy = (length == 0) | (length < pl.first().str.len_bytes())
+    if not computed(text, untidy.any()).item():
+        return text
+    return computed(text, pl.when(length > 0).then(stripped))
+
+
+def computed(cells: pl.Series, expression: pl.Expr) -> pl.Series:
+    """An expression of `pl.first()`, in batches, so that its steps take no memory to speak of."""
+    return cells.to_frame().lazy().select(expression).collect(engine="streaming").to_series()
+
+
+def nearly_all(count: float, total: float) -> bool:
+    """Whether so many cells settle how a column is written. One stray row must not unsettle it."""
+    return 2 * count > total and total - count <= max(1, total / 100)
+
+
+def option(name: str) -> str:
+    """An option as a message names it, for Python and the command line alike."""
+    return f"{name}= (--{name.replace('_', '-')})"
+
+
+def column_option(field: str, column: str | int | None = "NAME") -> str:
+    """The words that tie one of our columns to one of a file's."""
+    quoted = f'"{column}"' if isinstance(column, str) else column
+    flag = f"--column {field}={'' if column is None else column}"
+    return f'columns={{"{field}": {quoted}}} ({flag})'
