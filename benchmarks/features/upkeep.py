@@ -12,7 +12,7 @@ from benchmarks.common import THREADS
 from benchmarks.features.formats import coded
 from benchmarks.features.site import Site
 from benchmarks.features.table import Feature, in_turns
-from folkwalk.evaluation.tuner import free_ranges
+from folkwalk.evaluation.tuning import free_ranges
 from folkwalk.graph.graph import Graph
 
 SCORED_USERS, TRIALS, NEW_SAVES = 500, 2, 100

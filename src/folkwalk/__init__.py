@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from folkwalk.evaluation.comparison import evaluate as evaluate
     from folkwalk.evaluation.results import Evaluation as Evaluation
     from folkwalk.evaluation.splits import split as split
-    from folkwalk.evaluation.tuner import tune as tune
+    from folkwalk.evaluation.tuning import tune as tune
     from folkwalk.models.registry import *  # noqa: F403
     from folkwalk.recommender.recommender import Recommender as Recommender
     from folkwalk.recommender.training import fit as fit
@@ -28,7 +28,7 @@ _HOMES = {
     "evaluate": "evaluation.comparison",
     "Evaluation": "evaluation.results",
     "split": "evaluation.splits",
-    "tune": "evaluation.tuner",
+    "tune": "evaluation.tuning",
 }
 
 

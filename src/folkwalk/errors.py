@@ -1,11 +1,14 @@
 """The failures that a user can cause, and the wording that their messages share."""
 
 import importlib
+import re
 import shlex
 import sys
 from numbers import Integral
 from types import ModuleType
 
+#: What moves a cursor, breaks a line or reorders text. `re` and polars read this pattern alike.
+CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 _SHOWN_LENGTH = 60
 
 
@@ -30,6 +33,11 @@ def shown(value: object) -> str:
         text = text[:_SHOWN_LENGTH] + "…"
     text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
     return f'"{text}"' if isinstance(value, str) else text
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, as in \\x1b."""
+    return re.sub(CONTROL, lambda found: ascii(found[0])[1:-1], text)
 
 
 def counted(count: int, noun: str) -> str:

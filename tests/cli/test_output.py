@@ -12,7 +12,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import folkwalk as fw
-from folkwalk.cli.tables import table
+from folkwalk.cli.readable import table
 from folkwalk.recommender import lists
 
 FORMULAS = ["=1+1", "+1", "-1+1", "@sum", "\tx", "\rx", " =1", "-007"]

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import folkwalk as fw
+from folkwalk.evaluation.metrics import Objective
 from folkwalk.evaluation.papers import pongnumkul, pongnumkul_claims, zhang, zhang_claims
-from folkwalk.evaluation.tuner import Goal
 from tests.evaluation.sites import pairs
 
 TABLE_VI = {
@@ -73,12 +73,12 @@ def test_pongnumkuls_claims_follow_the_scores(best_restart, slope, lead, verdict
 def test_every_method_is_tuned_alike_on_users_who_are_never_tested(site, monkeypatch):
     calls, stages = [], []
 
-    def watched(goal, model, split):
-        calls.append((stages[-1], goal, split))
+    def watched(objective, model, split):
+        calls.append((stages[-1], objective, split))
         some = np.arange(len(split.users)) % 2 / 5
         return dict.fromkeys(["precision", "recall", "rankscore", "fill"], some)
 
-    monkeypatch.setattr(Goal, "scores", watched)
+    monkeypatch.setattr(Objective, "scores", watched)
     zhang.reproduce(site, quick=True, on_stage=stages.append)
     tuning = [call for call in calls if call[0].startswith("Tuning")]
     budgets = Counter(stage for stage, _, _ in tuning)
@@ -87,7 +87,7 @@ def test_every_method_is_tuned_alike_on_users_who_are_never_tested(site, monkeyp
     tuned_on = {user for _, _, split in tuning for user in split.users}
     tested = {user for _, _, split in calls[len(tuning) :] for user in split.users}
     assert (len(tuned_on), len(tested), tuned_on & tested) == (30, 90, set())
-    assert not any(goal.keep_fill for _, goal, _ in calls)
+    assert not any(objective.keep_fill for _, objective, _ in calls)
     assert all(split.train.tags["tag"].value_counts()["count"].min() >= 10 for *_, split in tuning)
 
 

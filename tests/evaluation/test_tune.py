@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import folkwalk as fw
-from folkwalk.evaluation import tuner
+from folkwalk.evaluation import tuning
 from folkwalk.models.base import Between
 from folkwalk.models.registry import MODELS
 from tests.evaluation.sites import Silent, day, pairs, tables
@@ -11,13 +11,13 @@ from tests.evaluation.sites import Silent, day, pairs, tables
 @pytest.fixture
 def shown(monkeypatch):
     """The splits on which trials are fitted and scored."""
-    splits, scores = [], tuner.Goal.scores
+    splits, scores = [], tuning.Objective.scores
 
     def watched(goal, model, split):
         splits.append(split)
         return scores(goal, model, split)
 
-    monkeypatch.setattr(tuner.Goal, "scores", watched)
+    monkeypatch.setattr(tuning.Objective, "scores", watched)
     return splits
 
 
@@ -66,12 +66,12 @@ def test_a_tie_keeps_the_settings_as_they_were(site):
     assert fw.tune(site, Silent, trials=4) == Silent()
 
 
-@pytest.mark.parametrize("kind", [k for k in MODELS.values() if tuner.free_ranges(k())])
+@pytest.mark.parametrize("kind", [k for k in MODELS.values() if tuning.free_ranges(k())])
 def test_every_model_can_be_tuned_within_its_declared_ranges(site, kind):
     tried = []
     fw.tune(site, kind, trials=3, on_trial=tried.append)
     assert tried[1].model != tried[0].model
-    for name, span in tuner.free_ranges(kind()).items():
+    for name, span in tuning.free_ranges(kind()).items():
         value = getattr(tried[-1].model, name)
         assert (
             span.low <= value <= span.high if isinstance(span, Between) else value in span.choices

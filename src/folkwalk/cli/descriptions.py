@@ -67,11 +67,6 @@ def _commonest_tags(data: "Dataset") -> "pl.DataFrame":
     return pl.DataFrame({"tag": data.tag_names.take(commonest), "uses": uses[commonest]})
 
 
-def shares_table(summary: "pl.DataFrame") -> "pl.DataFrame":
-    """A model's summary, without the shares if it measures none."""
-    return summary if summary["share"].count() else summary.drop("share")
-
-
 def models(
     *,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only this model.")] = None,

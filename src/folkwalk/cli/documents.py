@@ -51,15 +51,6 @@ class Publishing:
                 with tidy_on_termination():
                     write(path)
                 say(f"Wrote {path}.")
-        if self.to.chosen_format is Format.JSON:
-            write_text(self.to, document.to_json())
-            return
         on_screen = not self.to.file and sys.stdout.isatty()
         text = document.text(shutil.get_terminal_size().columns) if on_screen else document.text()
-        self.to.write(scores, readable=text.split("\n"))
-
-
-def write_text(output: Output, text: str) -> None:
-    """Text of our own making, just as it is."""
-    with output.opened() as stream:
-        stream.write(f"{text}\n".encode())
+        self.to.write(scores, ready={Format.JSON: document.to_json(), Format.TABLE: text})

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from folkwalk.cli.messages import printable, say
+from folkwalk.cli.messages import say
+from folkwalk.errors import printable
 
 
 def download(

@@ -1,17 +1,11 @@
 """The command that compares models, and the options that it shares with `tune`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import folkwalk as fw
-from folkwalk.cli.choice import (
-    Assignments,
-    Threads,
-    model_class,
-    parse_settings,
-    read_settings,
-)
+from folkwalk.cli.choice import Assignments, Threads, model_class, parse_settings, read_settings
 from folkwalk.cli.documents import Publishing
 from folkwalk.cli.help import model_option, scoring_option
 from folkwalk.cli.messages import UsageError
@@ -48,7 +42,7 @@ class Protocol:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        return vars(self) | {"max_users": self.max_users or None}
+        return asdict(self) | {"max_users": self.max_users or None}
 
 
 @dataclass(frozen=True)

@@ -19,19 +19,15 @@ reading_option = partial(option, panel="Reading data")
 scoring_option = partial(option, panel="Scoring")
 
 
-def _bare_switches(parameters: list[Any]) -> list[Any]:
-    """typer's "--why <bool>" would invite `--why true`."""
-    for parameter in parameters:
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
-    return parameters
-
-
 class HelpfulCommand(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _bare_switches(super().get_params(ctx))
+        """typer's "--why <bool>" would invite `--why true`."""
+        parameters = super().get_params(ctx)
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+        return parameters
 
 
-class HelpfulGroup(TyperGroup):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _bare_switches(super().get_params(ctx))
+class HelpfulGroup(TyperGroup, HelpfulCommand):
+    pass

@@ -1,7 +1,6 @@
 """All that is not a result: one line each, on stderr, and safe for a terminal."""
 
 import logging
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -9,21 +8,13 @@ from contextlib import contextmanager
 
 import typer
 
-from folkwalk.errors import FolkwalkWarning
-
-#: What moves a cursor, breaks a line or reorders text. `re` and polars read this pattern alike.
-CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
+from folkwalk.errors import FolkwalkWarning, printable
 
 
 class UsageError(typer.TyperException):
     """Arguments that do not go together."""
 
     exit_code = 2
-
-
-def printable(text: str) -> str:
-    """The text with its control characters spelled out, as in \\x1b."""
-    return re.sub(CONTROL, lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(message: str) -> None:

@@ -8,7 +8,6 @@ import typer
 
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice, Threads
-from folkwalk.cli.descriptions import shares_table
 from folkwalk.cli.help import option
 from folkwalk.cli.messages import UsageError, say
 from folkwalk.cli.output import FormatOption, Output
@@ -35,7 +34,7 @@ def fit(
     model = source.fit(choice)
     _save(model, target)
     summary = model.summary()
-    output.write(summary, readable=[shares_table(summary)])
+    output.write(summary, readable=[summary if summary["share"].count() else summary.drop("share")])
 
 
 def update(

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -80,18 +80,21 @@ class Output:
         self,
         result: "pl.DataFrame | Iterable[pl.DataFrame]",
         readable: "Sequence[str | pl.DataFrame] | None" = None,
+        ready: Mapping[Format, str] | None = None,
     ) -> None:
         """Write one frame, or a stream of at least one.
 
-        `readable` gives the lines and frames that stand for the result in the table format.
+        `readable` gives the lines and frames that stand for the result in the table format, and
+        `ready` the very text for some formats.
         """
         import polars as pl
 
-        from folkwalk.cli import tables, writers
+        from folkwalk.cli import writers
+        from folkwalk.cli.readable import report, table
 
         frames = iter([result] if isinstance(result, pl.DataFrame) else result)
         format = self.chosen_format
-        with self.opened() as stream:
+        with self._opened() as stream:
             if format is Format.PARQUET:
                 # Beside a file there is room; the system's temporary folder may be memory.
                 on_disk = self.file and Path(stream.name).is_file()
@@ -99,17 +102,20 @@ class Output:
                 writers.write_parquet(frames, stream, beside)
                 return
             on_terminal = stream.isatty()
-            if format is not Format.TABLE:
+            texts: Iterable[str]
+            if ready and format in ready:
+                texts = [ready[format], "\n"]
+            elif format is not Format.TABLE:
                 texts = writers.TEXT_FORMATS[format](frames, on_terminal)
             elif readable is None:
-                texts = tables.table(frames, on_terminal)
+                texts = table(frames, on_terminal)
             else:
-                texts = tables.report(readable, on_terminal)
+                texts = report(readable, on_terminal)
             encoding = sys.stdout.encoding if on_terminal else "utf-8"
             stream.writelines(text.encode(encoding, "backslashreplace") for text in texts)
 
     @contextmanager
-    def opened(self) -> Iterator[BinaryIO]:
+    def _opened(self) -> Iterator[BinaryIO]:
         """stdout, or a file that takes its name only once it is whole."""
         from folkwalk.runtime.files import replacing
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import folkwalk as fw
 from folkwalk.cli.choice import ModelChoice
-from folkwalk.cli.documents import write_text
 from folkwalk.cli.evaluate import Protocol
 from folkwalk.cli.help import scoring_option
 from folkwalk.cli.messages import say
@@ -14,7 +13,7 @@ from folkwalk.cli.source import Source
 from folkwalk.errors import FolkwalkError, counted
 
 if TYPE_CHECKING:
-    from folkwalk.evaluation.tuner import Trial
+    from folkwalk.evaluation.tuning import Trial
 
 
 def tune(
@@ -32,7 +31,7 @@ def tune(
     output.check(*source.inputs, choice.settings)
     import polars as pl
 
-    from folkwalk.evaluation.tuner import free_ranges
+    from folkwalk.evaluation.tuning import free_ranges
 
     start = choice.build()
     if not (searched := list(free_ranges(start))):
@@ -52,13 +51,11 @@ def tune(
     say(f"Validation {metric}: {before:.4f} at the start, {outcome} {counted(trials, 'trial')}.")
 
     settings = best.model_dump(include={*searched, *best.model_fields_set})
-    if output.chosen_format is Format.JSON:
-        validation = {"metric": metric, "score": score, "untuned": before, "trials": trials}
-        record = {"model": best.name, "settings": settings, "validation": validation}
-        write_text(output, json.dumps(record, indent=1))
-    elif output.chosen_format is Format.TABLE:
-        flags = [f"--set {name}={value}" for name, value in settings.items()]
-        write_text(output, " ".join([f"--model {best.name}", *flags]))
-    else:
-        rows = [{"score": t.score, **t.model.model_dump(include={*searched})} for t in tried]
-        output.write(pl.DataFrame(rows, infer_schema_length=None).with_row_index("trial", 1))
+    validation = {"metric": metric, "score": score, "untuned": before, "trials": trials}
+    record = {"model": best.name, "settings": settings, "validation": validation}
+    flags = [f"--model {best.name}", *(f"--set {name}={value}" for name, value in settings.items())]
+    rows = [{"score": t.score, **t.model.model_dump(include={*searched})} for t in tried]
+    output.write(
+        pl.DataFrame(rows, infer_schema_length=None).with_row_index("trial", 1),
+        ready={Format.JSON: json.dumps(record, indent=1), Format.TABLE: " ".join(flags)},
+    )

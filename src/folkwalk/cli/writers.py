@@ -11,8 +11,8 @@ from typing import BinaryIO
 import polars as pl
 import polars.selectors as cs
 
-from folkwalk.cli.messages import CONTROL
-from folkwalk.cli.tables import escaped
+from folkwalk.errors import CONTROL
+from folkwalk.tables import escaped
 
 Frames = Iterator[pl.DataFrame]
 

@@ -1,19 +1,21 @@
 """`evaluate`: several models on the same splits."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+
+import polars as pl
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError, whole_number
 from folkwalk.evaluation import splits
+from folkwalk.evaluation.metrics import Objective
 from folkwalk.evaluation.results import Evaluation
-from folkwalk.evaluation.runs import Ledger, Run
+from folkwalk.evaluation.runs import run
 from folkwalk.evaluation.splits import SplitBy
-from folkwalk.evaluation.tuner import MOST_USERS, Goal, search
+from folkwalk.evaluation.tuning import MOST_USERS, search
 from folkwalk.graph.splits import DEFAULT_SHARE
 from folkwalk.models.base import Model
 from folkwalk.models.registry import DEFAULT_MODEL, as_model, model_named
-from folkwalk.runtime.progress import track
 
 Models = Model | Iterable[Model] | Mapping[str, Model]
 
@@ -48,8 +50,7 @@ def evaluate(
         keep_fill: Whether the popular items that fill up short lists are scored.
         max_users: Score a random sample of this many users at most; None scores everyone.
     """
-    goal = Goal(metric, k, keep_fill, threads)
-    goal.check()
+    objective = Objective(metric, k, keep_fill, threads)
     whole_number("trials", trials, 0)
     first = splits.split(data, split, seed=seed)
     if whole_number("runs", runs, 1) > 1 and not isinstance(first.rule, float):
@@ -59,20 +60,24 @@ def evaluate(
         )
     named = _named(_default_models(data) if models is None else models)
 
-    ledger, tuned = Ledger(), []
-    for run in range(runs):
-        whole = splits.split(data, split, seed=seed + run) if run else first
+    parts, chosen = defaultdict(list), []
+    for number, own_seed in enumerate(range(seed, seed + runs)):
+        whole = splits.split(data, split, seed=own_seed) if number else first
+        tuned = named
         if trials:
-            validation = [whole.validation(seed + run).sampled(max_users, seed + run)]
-            tuned.append(
-                {name: search(m, validation, goal, trials, seed + run) for name, m in named.items()}
-            )
-        scored = whole.sampled(max_users, seed)
-        steps = list(Run(run, scored, goal, ledger).steps(tuned[-1] if trials else named, ablate))
-        for step in track(steps, len(steps), f"Run {run + 1} of {runs}"):
-            step()
+            validation = [whole.validation(own_seed).sampled(max_users, own_seed)]
+            tuned = {
+                n: search(m, validation, objective, trials, own_seed) for n, m in named.items()
+            }
+        chosen.append(tuned)
+        label = f"Run {number + 1} of {runs}"
+        for name, found in run(whole.sampled(max_users, seed), tuned, objective, ablate, label):
+            labels = pl.DataFrame({"run": number, "model": name})
+            for table, rows in found.items():
+                parts[table].append(labels.join(rows, how="cross", maintain_order="right"))
+    results = {table: pl.concat(rows) for table, rows in parts.items()}
     about = {"runs": int(runs), "seed": int(seed), "trials": int(trials)}
-    return Evaluation(ledger, tuned[0] if trials else named, first, goal, **about)
+    return Evaluation(results, chosen[0], first, objective, **about)
 
 
 def _default_models(data: Dataset) -> list[Model]:

@@ -20,14 +20,6 @@ class Listed(NamedTuple):
     def where(self, kept: Array) -> "Listed":
         return Listed(*(column[kept] for column in self))
 
-    def without_fill(self) -> "Listed":
-        """Fill comes last in a list, so the other rows keep their ranks."""
-        return self.where(~self.filled)
-
-    @property
-    def fill_share(self) -> float:
-        return np.count_nonzero(self.filled) / max(len(self.filled), 1)
-
 
 def make_lists(recommender: Recommender, split: Split, k: int) -> Listed:
     users, items = split.whole.user_ids, split.whole.item_ids

@@ -1,11 +1,16 @@
 """How well each user's list matches the items that were held out for them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from folkwalk.errors import FolkwalkError, shown
-from folkwalk.evaluation.lists import Listed
+from folkwalk.errors import FolkwalkError, shown, whole_number
+from folkwalk.evaluation.lists import Listed, make_lists
+from folkwalk.evaluation.splits import Split
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.jit import Array
+from folkwalk.models.base import Model
+from folkwalk.recommender.training import fit
 
 #: Each metric's name in frames and options, and in print.
 ACCURACY = {
@@ -23,9 +28,33 @@ ACCURACY = {
 _RANKSCORE_DECAY = 2 ** (-1 / 9)
 
 
-def check_metric(metric: object) -> None:
-    if not isinstance(metric, str) or metric not in ACCURACY:
-        raise FolkwalkError(f"metric is {shown(metric)}; choose from {', '.join(ACCURACY)}.")
+@dataclass(frozen=True)
+class Objective:
+    """What a model is judged by."""
+
+    metric: str = "ndcg"
+    k: int = 10
+    keep_fill: bool = True
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.metric, str) or self.metric not in ACCURACY:
+            choices = ", ".join(ACCURACY)
+            raise FolkwalkError(f"metric is {shown(self.metric)}; choose from {choices}.")
+        whole_number("k", self.k, 1)
+
+    def scores(self, model: Model, split: Split) -> dict[str, Array]:
+        """Fit on the training side, and give each user's accuracy metrics and share of fill."""
+        listed = make_lists(fit(split.train, model, threads=self.threads), split, self.k)
+        filled, rows = (
+            np.bincount(listed.owner, n, len(split.users)) for n in (listed.filled, None)
+        )
+        scores = accuracy(self.scored(listed), split.wanted, self.k)
+        return {**scores, "fill": filled / np.maximum(rows, 1)}
+
+    def scored(self, listed: Listed) -> Listed:
+        """Fill comes last in a list, so the other rows keep their ranks without it."""
+        return listed if self.keep_fill else listed.where(~listed.filled)
 
 
 def accuracy(listed: Listed, wanted: Sparse, k: int) -> dict[str, Array]:

@@ -10,7 +10,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from folkwalk.evaluation.document import Chart
+from folkwalk.evaluation.sections import Chart
 
 # Each format, without the date that would make every file differ.
 _METADATA: dict[str, dict[str, Any]] = {

@@ -7,16 +7,16 @@ from typing import Any
 import polars as pl
 
 from folkwalk.evaluation import verdicts
-from folkwalk.evaluation.document import Document, Section
-from folkwalk.evaluation.metrics import ACCURACY
-from folkwalk.evaluation.runs import GROUPS, KINDS, Ledger
+from folkwalk.evaluation.beyond_accuracy import BEYOND_ACCURACY
+from folkwalk.evaluation.document import Document
+from folkwalk.evaluation.metrics import ACCURACY, Objective
+from folkwalk.evaluation.runs import Results
+from folkwalk.evaluation.sections import Section
 from folkwalk.evaluation.significance import against_best, anova, estimates, paired_tests
 from folkwalk.evaluation.splits import Split
-from folkwalk.evaluation.tuner import Goal
-from folkwalk.evaluation.variety import VARIETY
 from folkwalk.models.base import Model
 
-_METRICS = pl.Enum([*ACCURACY, "coverage", *VARIETY])
+_METRICS = pl.Enum([*ACCURACY, "coverage", *BEYOND_ACCURACY])
 _ABLATION_SCHEMA = {
     **dict.fromkeys(("model", "without", "metric"), pl.String),
     **dict.fromkeys(("mean", "difference", "low", "high", "p_value", "p_adjusted"), pl.Float64),
@@ -28,16 +28,16 @@ class Evaluation(Document):
 
     def __init__(
         self,
-        ledger: Ledger,
+        results: Results,
         models: Mapping[str, Model],
         split: Split,
-        goal: Goal,
+        objective: Objective,
         **about: int,
     ) -> None:
-        self._ledger = ledger
-        self._users = ledger["users"]
+        self._results = results
+        self._users = results["users"]
         self._user_ids = split.whole.user_ids
-        means = estimates(self._users, ["model"], [goal.metric])
+        means = estimates(self._users, ["model"], [objective.metric])
         ranking = means.sort("mean", descending=True, maintain_order=True)["model"]
         #: The models by name, best first. Tuned ones have the settings of the first run.
         self.models = {name: models[name] for name in ranking}
@@ -45,9 +45,9 @@ class Evaluation(Document):
         self.about: dict[str, Any] = {
             "data": split.whole.in_words(),
             "held_out": split.description,
-            "metric": goal.metric,
-            "k": int(goal.k),
-            "keep_fill": bool(goal.keep_fill),
+            "metric": objective.metric,
+            "k": int(objective.k),
+            "keep_fill": bool(objective.keep_fill),
             **about,
             "users": self._users["user"].n_unique(),
             "eligible_users": len(split.users),
@@ -63,14 +63,14 @@ class Evaluation(Document):
     def summary(self) -> pl.DataFrame:
         """A row for each model, best first: every mean, the share of fill, and the times."""
         means = self.scores.pivot("metric", index="model", values="mean")
-        lists = self._ledger["lists"].drop("run", "coverage").group_by("model").mean()
+        lists = self._results["lists"].drop("run", "coverage").group_by("model").mean()
         return means.join(lists, on="model", maintain_order="left")
 
     @cached_property
     def scores(self) -> pl.DataFrame:
         """`model`, `metric`, `mean`, `low` and `high`. Coverage has an interval only over runs."""
-        over_users = estimates(self._users, ["model"], [*ACCURACY, *VARIETY])
-        over_runs = estimates(self._ledger["lists"], ["model"], ["coverage"], unit="run")
+        over_users = estimates(self._users, ["model"], [*ACCURACY, *BEYOND_ACCURACY])
+        over_runs = estimates(self._results["lists"], ["model"], ["coverage"], unit="run")
         return self._in_order(pl.concat([over_users, over_runs]))
 
     @cached_property
@@ -91,23 +91,21 @@ class Evaluation(Document):
     def breakdowns(self) -> pl.DataFrame:
         """Scores `by` "history", "users" and "items", with each group's users and pairs a run."""
         keys = ["by", "group", "model"]
-        rows = self._ledger["groups"].cast({"by": KINDS})
+        rows = self._results["groups"]
         counts = rows.group_by(keys).agg(
             users=pl.len() / self.about["runs"], pairs=pl.col("pairs").sum() / self.about["runs"]
         )
         table = self._in_order(counts.join(estimates(rows, keys, ACCURACY), on=keys))
         return table.sort("by", "group", maintain_order=True).with_columns(
-            pl.col("by").cast(pl.String),
-            pl.col("group").replace_strict(dict(enumerate(GROUPS.categories))),
-            pl.col("users", "pairs").ceil().cast(pl.Int64),
+            pl.col("by", "group").cast(pl.String), pl.col("users", "pairs").ceil().cast(pl.Int64)
         )
 
     @cached_property
     def ablations(self) -> pl.DataFrame:
         """Each model's `mean` when fitted `without` some data, and the `difference` it makes."""
-        if "ablated" not in self._ledger:
+        if "ablated" not in self._results:
             return pl.DataFrame(schema=_ABLATION_SCHEMA)
-        poorer = self._ledger["ablated"]
+        poorer = self._results["ablated"]
         pairs = [(lacking, "nothing") for lacking in poorer["without"].unique(maintain_order=True)]
         both = pl.concat(
             [poorer, self._users.with_columns(without=pl.lit("nothing"))], how="diagonal"
@@ -126,7 +124,7 @@ class Evaluation(Document):
         """The means of each run and model."""
         keys = ["run", "model"]
         means = self._users.drop("user").group_by(keys, maintain_order=True).mean()
-        return means.join(self._ledger["lists"], on=keys, maintain_order="left")
+        return means.join(self._results["lists"], on=keys, maintain_order="left")
 
     @property
     def per_user(self) -> pl.DataFrame:
@@ -143,7 +141,7 @@ class Evaluation(Document):
     def sections(self) -> list[Section]:
         found = [
             verdicts.accuracy(self.about, self.scores, self.tests, self.anova),
-            verdicts.variety(self.summary),
+            verdicts.beyond_accuracy(self.summary),
             verdicts.ablations(self.about, self.summary, self.ablations),
             verdicts.breakdowns(self.about, self.breakdowns),
             verdicts.settings(self.about, self.models),

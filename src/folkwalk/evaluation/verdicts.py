@@ -5,11 +5,20 @@ from typing import Any
 
 import polars as pl
 
-from folkwalk.evaluation.document import Chart, Section, Table, figure, p_clause, p_value
+from folkwalk.evaluation.beyond_accuracy import BEYOND_ACCURACY
 from folkwalk.evaluation.metrics import ACCURACY
+from folkwalk.evaluation.sections import (
+    Chart,
+    Section,
+    figure,
+    p_clause,
+    p_value,
+    settings_section,
+    tabulated,
+)
 from folkwalk.evaluation.significance import LEVEL
-from folkwalk.evaluation.variety import VARIETY
 from folkwalk.models.base import Model
+from folkwalk.tables import TextTable
 
 About = Mapping[str, Any]
 
@@ -82,34 +91,25 @@ def accuracy(
     )
     header = ["model", ACCURACY[metric], "95% interval", "p", *map(ACCURACY.__getitem__, others)]
     chart = Chart("bars", f"{_label(about)}, with 95% intervals", _by_model(main))
-    return Section("Accuracy", note, Table(header, rows), [chart])
+    return Section("Accuracy", note, TextTable(header, rows), [chart])
 
 
-def variety(summary: pl.DataFrame) -> Section:
-    rows = [
-        [
-            row["model"],
-            f"{row['coverage']:.1%}",
-            figure(row["novelty"], 2),
-            figure(row["diversity"]),
-            figure(row["serendipity"]),
-            f"{row['fill']:.1%}",
-            figure(row["fit_seconds"], 2),
-            figure(row["list_seconds"], 2),
-        ]
-        for row in summary.iter_rows(named=True)
-    ]
+def beyond_accuracy(summary: pl.DataFrame) -> Section:
+    times = {"fit (s)": "fit_seconds", "lists (s)": "list_seconds"}
+    means = summary.select("model", "coverage", *BEYOND_ACCURACY, "fill", **times)
+    table = tabulated(
+        means, 1, ".2f", coverage=".1%", fill=".1%", diversity=".3f", serendipity=".3f"
+    )
     note = (
         "Coverage is the share of items that anyone is shown, novelty their rarity in bits, "
         "diversity how unlike a list's items are, and serendipity the precision of hits that the "
         "popular list lacks. Fill is the share of rows that a model left to popular items."
     )
-    header = ["model", "coverage", *VARIETY, "fill", "fit (s)", "lists (s)"]
     charts = [
         Chart("bars", name.capitalize(), _by_model(summary.select("model", mean=name)))
-        for name in ("coverage", *VARIETY)
+        for name in ("coverage", *BEYOND_ACCURACY)
     ]
-    return Section("Beyond accuracy", note, Table(header, rows), charts)
+    return Section("Beyond accuracy", note, table, charts)
 
 
 def ablations(about: About, summary: pl.DataFrame, ablated: pl.DataFrame) -> Section | None:
@@ -128,7 +128,7 @@ def ablations(about: About, summary: pl.DataFrame, ablated: pl.DataFrame) -> Sec
         f"{_label(about)} after fitting again without them; people still hold what they tagged. "
         f"A star marks a change that is more than chance (p < {LEVEL})."
     )
-    return Section("Tags and friends", note, Table(header, rows), charts)
+    return Section("Tags and friends", note, TextTable(header, rows), charts)
 
 
 def breakdowns(about: About, groups: pl.DataFrame) -> Section:
@@ -152,7 +152,7 @@ def breakdowns(about: About, groups: pl.DataFrame) -> Section:
         "A new user holds nothing in training, and a new item is held by nobody."
     )
     several = history["x"].n_unique() > 1
-    return Section("Who is served well", note, Table(header, rows), charts if several else ())
+    return Section("Who is served well", note, TextTable(header, rows), charts if several else ())
 
 
 def settings(about: About, models: Mapping[str, Model]) -> Section | None:
@@ -161,8 +161,7 @@ def settings(about: About, models: Mapping[str, Model]) -> Section | None:
     note = "Any others are at their defaults."
     if about["trials"]:
         note = f"As tuned in {about['trials']} trials, within the first run's training data."
-    rows = [[name, repr(model)] for name, model in models.items()]
-    return Section("Settings", note, Table(["model", "settings"], rows, words=2))
+    return settings_section(models, note)
 
 
 def _label(about: About) -> str:
@@ -170,7 +169,7 @@ def _label(about: About) -> str:
 
 
 def _score(value: float | None, metric: str) -> str:
-    return figure(value, 1 if metric == "rankscore" else 3)
+    return figure(value, ".1f" if metric == "rankscore" else ".3f")
 
 
 def _change(score: float, full: float, p: float) -> str:

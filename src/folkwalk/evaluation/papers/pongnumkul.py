@@ -11,11 +11,11 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.rows import NOBODY
 from folkwalk.errors import FolkwalkError
+from folkwalk.evaluation.metrics import Objective
 from folkwalk.evaluation.papers import pongnumkul_claims
 from folkwalk.evaluation.papers.pongnumkul_claims import GRAPHS, RESTART, TRANSITIONS, WHOLE_GRAPH
 from folkwalk.evaluation.papers.reproduction import OnStage, Reproduction
 from folkwalk.evaluation.splits import by_share
-from folkwalk.evaluation.tuner import Goal
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Model
@@ -61,12 +61,12 @@ def reproduce(
         rows = sample.rows
         samples[name] = Size(rows.user_count, rows.item_count, rows.tag_count)._asdict()
         listens = Graph(rows).saves.matrix
-        goal = Goal("map", rows.item_count, keep_fill=False, threads=threads)
+        objective = Objective("map", rows.item_count, keep_fill=False, threads=threads)
         for deleted in DELETED:
             on_stage(stage := f"The {name} sample, with {deleted:.0%} deleted")
             split, methods = by_share(sample, listens, deleted, random), [*_methods(effort)]
             for method, graph, restart, model in track(methods, len(methods), stage):
-                scores = goal.scores(model, split)
+                scores = objective.scores(model, split)
                 labels = {"sample": name, "deleted": deleted, "method": method}
                 columns = {"user": split.users, "map": scores["map"], "fill": scores["fill"]}
                 part = pl.DataFrame({**labels, "graph": graph, "restart": restart, **columns})

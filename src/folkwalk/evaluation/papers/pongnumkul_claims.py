@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import polars as pl
 
-from folkwalk.evaluation.document import Chart, Section, Table, figure
 from folkwalk.evaluation.papers.reproduction import Claim, Reproduction, spread
+from folkwalk.evaluation.sections import Chart, Section, tabulated
 from folkwalk.evaluation.significance import LEVEL, estimates, holm, paired_tests
+from folkwalk.tables import TextTable
 
 RESTART = 0.4
 TRANSITIONS: tuple[Literal["direct", "bayesian"], ...] = ("direct", "bayesian")
@@ -105,10 +106,7 @@ def _transition_claims(per_user: pl.DataFrame) -> Iterator[Claim]:
 def _deletion(scores: pl.DataFrame) -> Section:
     published = scores.filter(_AS_PUBLISHED)
     points = published.with_columns(series="method", x="deleted")
-    charts = [
-        Chart("lines", f"MAP, {part['sample'][0]} sample", part, "share deleted")
-        for part in points.partition_by("sample")
-    ]
+    charts = _charts(points, "MAP", "share deleted")
     note = (
         f"Figure 4: MAP with a restart of {RESTART}. "
         "Deleting more also leaves more to find, which raises MAP by itself."
@@ -124,10 +122,7 @@ def _restarts(scores: pl.DataFrame) -> Section:
         series=pl.format("{}, {}%", "method", (100 * pl.col("deleted")).round().cast(pl.Int8)),
         x="restart",
     )
-    charts = [
-        Chart("lines", f"MAP by restart, {part['sample'][0]} sample", part, "restart")
-        for part in points.partition_by("sample")
-    ]
+    charts = _charts(points, "MAP by restart", "restart")
     note = "Figure 3: MAP by the chance of starting again, for each share deleted."
     return Section("Restart", note, _table(swept, ["method"], "restart"), charts)
 
@@ -139,11 +134,11 @@ def _graphs(scores: pl.DataFrame) -> Section:
     )
 
 
-def _table(scores: pl.DataFrame, down: list[str], across: str) -> Table:
+def _charts(points: pl.DataFrame, title: str, x_label: str) -> list[Chart]:
+    samples = points.partition_by("sample")
+    return [Chart("lines", f"{title}, {s['sample'][0]} sample", s, x_label) for s in samples]
+
+
+def _table(scores: pl.DataFrame, down: list[str], across: str) -> TextTable:
     wide = scores.pivot(across, index=[*_CASE, *down], values="mean")
-    words = len(_CASE) + len(down)
-    rows = [
-        [row[0], f"{row[1]:.0%}", *row[2:words], *map(figure, row[words:])]
-        for row in wide.iter_rows()
-    ]
-    return Table(wide.columns, rows, words)
+    return tabulated(wide, len(_CASE) + len(down), deleted=".0%")

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from folkwalk.evaluation.document import Document, Section, Table
+from folkwalk.evaluation.document import Document
+from folkwalk.evaluation.sections import Section
+from folkwalk.tables import TextTable
 
 #: Is told, in a few words, of each stage as it starts.
 OnStage = Callable[[str], object]
@@ -40,7 +42,9 @@ class Reproduction(Document):
     def sections(self) -> list[Section]:
         rows = [[c.statement, "held" if c.held else "failed", c.measured] for c in self.claims]
         note = "The paper had other data, so orderings and ratios are compared."
-        claims = Section("Claims", note, Table(["claim", "verdict", "measured"], rows, words=3))
+        claims = Section(
+            "Claims", note, TextTable(["claim", "verdict", "measured"], rows, range(3))
+        )
         return [claims, *self.experiments]
 
     def contents(self) -> dict[str, Any]:

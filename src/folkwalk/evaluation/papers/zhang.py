@@ -11,10 +11,11 @@ from folkwalk.data.dataset import Dataset
 from folkwalk.data.k_core import held_pairs
 from folkwalk.errors import FolkwalkError
 from folkwalk.evaluation.ablation import with_tags
+from folkwalk.evaluation.metrics import Objective
 from folkwalk.evaluation.papers import zhang_claims, zhang_tables
 from folkwalk.evaluation.papers.reproduction import OnStage, Reproduction
 from folkwalk.evaluation.splits import Split, split
-from folkwalk.evaluation.tuner import Goal, search
+from folkwalk.evaluation.tuning import search
 from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Model
 from folkwalk.models.registry import DEFAULT_MODEL, model_named
@@ -78,8 +79,8 @@ class _Job(NamedTuple):
     model: Model
     on: Split
 
-    def row(self, goal: Goal) -> dict[str, Any]:
-        scores = goal.scores(self.model, self.on)
+    def row(self, objective: Objective) -> dict[str, Any]:
+        scores = objective.scores(self.model, self.on)
         labels = dict(zip(self._fields[:-2], self, strict=False))
         means = {name: scores[name].mean() for name in ("precision", "recall", "rankscore", "fill")}
         return {**labels, **means, "tags": self.on.train.rows.tag_count}
@@ -97,7 +98,7 @@ def reproduce(
     effort = QUICK if quick else FULL
     corpus, pruning = prepared(data)
     tuners, testers = divided(corpus, seed)
-    goal = Goal("precision", 5, keep_fill=False, threads=threads)
+    objective = Objective("precision", 5, keep_fill=False, threads=threads)
 
     def splits(kept: float, numbers: range, users: Array) -> list[Split]:
         return [split(corpus, round(1 - kept, 6), seed=seed + n).among(users) for n in numbers]
@@ -107,20 +108,20 @@ def reproduce(
     methods = {}
     for name, start in _untuned().items():
         on_stage(f"Tuning {name}")
-        methods[name] = search(start, validations, goal, effort.trials, seed)
+        methods[name] = search(start, validations, objective, effort.trials, seed)
     methods |= {"Popular": model_named("popular")(), DEFAULT_MODEL.__name__: DEFAULT_MODEL()}
 
-    def measured(stage: str, jobs: list[_Job], goal: Goal) -> list[dict[str, Any]]:
+    def measured(stage: str, jobs: list[_Job], objective: Objective) -> list[dict[str, Any]]:
         on_stage(stage)
-        return [job.row(goal) for job in track(jobs, len(jobs), stage)]
+        return [job.row(objective) for job in track(jobs, len(jobs), stage)]
 
     tests = splits(KEPT, range(effort.splits), testers)
-    rows = measured("Comparing the methods", [*_comparison(methods, tests)], goal)
+    rows = measured("Comparing the methods", [*_comparison(methods, tests)], objective)
     for kept in effort.densities:
         jobs = [*_density(methods, kept, splits(kept, range(effort.curve_splits), testers))]
-        rows += measured(f"Keeping {kept:.0%} for training", jobs, goal._replace(k=10))
+        rows += measured(f"Keeping {kept:.0%} for training", jobs, replace(objective, k=10))
     jobs = [*_sensitivity(methods, tests[: effort.curve_splits], effort)]
-    rows += measured("Varying each setting", jobs, goal)
+    rows += measured("Varying each setting", jobs, objective)
     scores = pl.DataFrame(rows, schema_overrides={"setting": pl.String, "value": pl.Float64})
 
     about = {

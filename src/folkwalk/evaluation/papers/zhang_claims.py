@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from folkwalk.evaluation.document import p_clause
 from folkwalk.evaluation.papers.reproduction import Claim, spread
+from folkwalk.evaluation.sections import p_clause
 from folkwalk.evaluation.significance import LEVEL, anova
 
 RIVALS = ("UB", "IB", "FUS", "PLSA", "TagiCoFi")

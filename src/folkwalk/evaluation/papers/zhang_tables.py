@@ -5,10 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from folkwalk.evaluation.document import Chart, Section, Table, figure
 from folkwalk.evaluation.papers.zhang_claims import VARIANTS, WEIGHTS
+from folkwalk.evaluation.sections import Chart, Section, settings_section, tabulated
 from folkwalk.evaluation.significance import estimates
 from folkwalk.models.base import Model
+from folkwalk.tables import TextTable
 
 
 def notes(about: Mapping[str, Any]) -> list[str]:
@@ -26,13 +27,12 @@ def notes(about: Mapping[str, Any]) -> list[str]:
 
 def sections(scores: pl.DataFrame, methods: Mapping[str, Model]) -> list[Section]:
     compared = scores.filter(experiment="comparison")
-    settings = Table(["method", "settings"], [[n, repr(m)] for n, m in methods.items()], words=2)
     return [
         _comparison(compared.filter(~pl.col("method").str.starts_with("cRW"))),
         _similarities(compared),
         _density(scores.filter(experiment="density")),
         _sensitivity(scores.filter(experiment="sensitivity")),
-        Section("Settings", "As tuned with 20% kept, and used in every experiment.", settings),
+        settings_section(methods, "As tuned with 20% kept, and used in every experiment."),
     ]
 
 
@@ -44,34 +44,27 @@ def _comparison(scores: pl.DataFrame) -> Section:
         (2 * precision * recall / (precision + recall)).fill_nan(0).alias("F1"),
         pl.col("rankscore", "fill").mean(),
     )
-    rows = [
-        [method, *(figure(mean, 2) for mean in figures), f"{fill:.0%}"]
-        for method, *figures, fill in means.iter_rows()
-    ]
     chart = Chart("bars", "Precision@5, 20% kept", _points(scores, "method"), "percent")
     note = (
         "Tables V to VIII: the top 5, with 20% kept. F1 is that of the mean precision and recall."
     )
-    return Section("The methods", note, Table(means.columns, rows), [chart])
+    return Section("The methods", note, tabulated(means, 1, ".2f", fill=".0%"), [chart])
 
 
 def _similarities(scores: pl.DataFrame) -> Section:
     mean = dict(_points(scores, "method").select("series", "mean").iter_rows())
-    rows = [[name, figure(mean[name], 2), figure(mean[f"c{name}"], 2)] for name in VARIANTS]
+    rows = [{"variant": v, "probability": mean[v], "cosine": mean[f"c{v}"]} for v in VARIANTS]
     note = "Table IX: precision@5, with each kind of similarity tuned on its own."
-    return Section(
-        "Probability and cosine", note, Table(["variant", "probability", "cosine"], rows)
-    )
+    return Section("Probability and cosine", note, tabulated(pl.DataFrame(rows), 1, ".2f"))
 
 
 def _density(scores: pl.DataFrame) -> Section:
     points = _points(scores, "value")
     wide = points.pivot("x", index="series", values="mean")
-    header = ["method", *(f"{float(kept):.0%}" for kept in wide.columns[1:])]
-    rows = [[name, *(figure(mean, 2) for mean in means)] for name, *means in wide.iter_rows()]
+    wide = wide.rename(lambda kept: "method" if kept == "series" else f"{float(kept):.0%}")
     chart = Chart("lines", "Precision@10 by density", points, "share kept for training")
     note = "Figure 5: precision@10 by the share of each user's items that is kept for training."
-    return Section("Density", note, Table(header, rows), [chart])
+    return Section("Density", note, tabulated(wide, 1, ".2f"), [chart])
 
 
 def _sensitivity(scores: pl.DataFrame) -> Section:
@@ -88,7 +81,7 @@ def _sensitivity(scores: pl.DataFrame) -> Section:
     charts.append(Chart("lines", "Tags left by s", left, "min_tag_count"))
     rows.append(["tags by s", ", ".join(f"{n:,.0f} at {s:g}" for _, s, n in left.iter_rows())])
     note = "Figures 6 and 7: RW's precision@5 as one setting moves and the others stay as tuned."
-    return Section("Sensitivity", note, Table(["setting", "measured"], rows, words=2), charts)
+    return Section("Sensitivity", note, TextTable(["setting", "measured"], rows, range(2)), charts)
 
 
 def _points(scores: pl.DataFrame, x: str) -> pl.DataFrame:

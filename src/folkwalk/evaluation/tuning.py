@@ -10,14 +10,11 @@ import numpy as np
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import import_extra, whole_number
 from folkwalk.evaluation import splits
-from folkwalk.evaluation.lists import make_lists
-from folkwalk.evaluation.metrics import accuracy, check_metric
+from folkwalk.evaluation.metrics import Objective
 from folkwalk.evaluation.splits import Split, SplitBy
 from folkwalk.graph.splits import DEFAULT_SHARE
-from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Between, Model, OneOf
 from folkwalk.models.registry import as_model
-from folkwalk.recommender.training import fit
 from folkwalk.runtime.progress import track
 
 DEFAULT_TRIALS = 30
@@ -27,28 +24,6 @@ MOST_USERS = 5_000
 class Trial(NamedTuple):
     model: Model
     score: float
-
-
-class Goal(NamedTuple):
-    """What a model is judged by."""
-
-    metric: str = "ndcg"
-    k: int = 10
-    keep_fill: bool = True
-    threads: int | None = None
-
-    def check(self) -> None:
-        check_metric(self.metric)
-        whole_number("k", self.k, 1)
-
-    def scores(self, model: Model, split: Split) -> dict[str, Array]:
-        """Fit on the training side, and give each user's accuracy metrics and share of fill."""
-        listed = make_lists(fit(split.train, model, threads=self.threads), split, self.k)
-        scores = accuracy(listed if self.keep_fill else listed.without_fill(), split.wanted, self.k)
-        filled, rows = (
-            np.bincount(listed.owner, each, len(split.users)) for each in (listed.filled, None)
-        )
-        return {**scores, "fill": filled / np.maximum(rows, 1)}
 
 
 def tune(
@@ -70,11 +45,10 @@ def tune(
     Settings that `model` states, as in `SimilarityWalk(steps=2)`, stay as they are.
     `on_trial` is told each trial's model and validation score. Needs the `eval` extra.
     """
-    goal = Goal(metric, k, threads=threads)
-    goal.check()
+    objective = Objective(metric, k, threads=threads)
     start = as_model(model)
     validation = splits.split(data, split, seed=seed).validation(seed).sampled(max_users, seed)
-    return search(start, [validation], goal, trials, seed, on_trial)
+    return search(start, [validation], objective, trials, seed, on_trial)
 
 
 def free_ranges(model: Model) -> dict[str, Between | OneOf]:
@@ -90,7 +64,7 @@ def free_ranges(model: Model) -> dict[str, Between | OneOf]:
 def search(
     start: Model,
     validations: Sequence[Split],
-    goal: Goal,
+    objective: Objective,
     trials: int,
     seed: int,
     on_trial: Callable[[Trial], object] | None = None,
@@ -102,9 +76,8 @@ def search(
 
     @cache
     def score(model: Model) -> float:
-        return float(
-            np.mean([goal.scores(model, each)[goal.metric].mean() for each in validations])
-        )
+        scores = (objective.scores(model, each)[objective.metric] for each in validations)
+        return float(np.mean([each.mean() for each in scores]))
 
     tried = []
     stated = start.model_dump(exclude_unset=True)

@@ -10,7 +10,7 @@ from folkwalk.models.popular import Popular
 from folkwalk.recommender.training import fit
 from folkwalk.runtime.threads import spans
 
-VARIETY = ("novelty", "diversity", "serendipity")
+BEYOND_ACCURACY = ("novelty", "diversity", "serendipity")
 
 # Diversity compares every two items of a list, so both its depth and the evidence are bounded.
 _DEEPEST_RANK = 20
@@ -18,7 +18,7 @@ _MOST_WITNESSES = 5_000
 _LISTS_AT_ONCE = 256
 
 
-class Variety:
+class BeyondAccuracy:
     """Measures lists against what was common knowledge in a split's training data."""
 
     def __init__(self, split: Split, k: int, threads: int | None = None) -> None:
