@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from folkwalk import FolkwalkError, read
-from folkwalk.data.readers.flat_lines import parse_flat_lines
+from folkwalk.data.readers import json_rows
 
 NUMBERS = ["7", "7.0", "-3", "3.10", "0.25", "1e2", "9223372036854775809", "12345678901234567.0"]
-NUMBERS += ["0.12345678901234567891", "123456789012345.12345", "1700000000.12345", "-0.0"]
+NUMBERS += ["0.12345678901234567891", "123456789012345.5", "1700000000.12345", "-0.0"]
 TEXTS = st.text('ab ,":[{\\é\n😀', max_size=4).map(json.dumps) | st.just('"\\u00e9"')
 PLAIN = st.sampled_from(NUMBERS) | TEXTS
 LISTS = st.lists(TEXTS, max_size=2).map(lambda texts: f"[{', '.join(texts)}]")
@@ -55,9 +55,12 @@ def test_a_number_is_the_same_id_in_lines_and_in_an_array(write, number):
     assert outcome(lines) == outcome(array)
 
 
-def test_usual_lines_take_the_quick_way():
+def test_usual_lines_are_left_to_polars(write, monkeypatch):
     text = '{"user": 7, "tags": ["a", "b"], "ok": true}\n{"user": "x ", "tags": null, "ok": false}'
-    assert parse_flat_lines(text).rows() == [("7", ["a", "b"], "1"), ("x", None, "0")]
+    monkeypatch.setattr(json_rows, "_parse", None)
+    data = read(write(text.replace('"ok"', '"item": 1, "plays"'), "a.jsonl"))
+    assert data.saves.rows() == [("7", "1", 1.0), ("x", "1", 0.0)]
+    assert data.tags["tag"].to_list() == ["a", "b"]
 
 
 @pytest.mark.parametrize("last", ['"private": true', '"plays": 0'])

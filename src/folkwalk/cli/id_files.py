@@ -11,8 +11,8 @@ import polars as pl
 from folkwalk.cli.messages import UsageError, say, warn
 from folkwalk.data.readers import ReadOptions
 from folkwalk.data.readers.columns import simplify
+from folkwalk.data.readers.files import decode, disk_file, opening
 from folkwalk.data.readers.formats import SUFFIXES, read_tables
-from folkwalk.data.readers.sources import decode, file_source, opening
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError, counted, shown
 
@@ -59,7 +59,7 @@ def _names_a_file(value: str) -> bool:
 
 
 def _read(path: Path, items: Vocabulary) -> pl.DataFrame:
-    on_disk = file_source(path)
+    on_disk = disk_file(path)
     with opening(on_disk.label):
         raw = on_disk.load()  # once, as it may be a pipe
     if not raw.strip():  # no fault here, unlike in data: today there may be nothing to deny

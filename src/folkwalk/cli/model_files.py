@@ -11,7 +11,7 @@ from folkwalk.cli.choice import ModelChoice, Threads
 from folkwalk.cli.help import option
 from folkwalk.cli.messages import UsageError, say
 from folkwalk.cli.output import FormatOption, Output
-from folkwalk.cli.read_options import Reading
+from folkwalk.cli.read_options import ReadFlags
 from folkwalk.cli.source import Source
 from folkwalk.cli.targets import check_target, is_data_file, tidy_on_termination
 from folkwalk.errors import FolkwalkError, counted
@@ -60,7 +60,7 @@ def update(
         list[str] | None, option("--forget-item", "ID", "Erase every trace of an item.")
     ] = None,
     threads: Threads = None,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Add rows to a saved model, remove rows, or forget users and items.
 

@@ -27,7 +27,7 @@ def assignments(flag: str, texts: Sequence[str] | None, example: str) -> dict[st
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadFlags:
     """The keywords of `ReadOptions`."""
 
     column: Annotated[

@@ -11,7 +11,7 @@ from folkwalk.cli.choice import ModelChoice
 from folkwalk.cli.groups import flags_given
 from folkwalk.cli.help import reading_option
 from folkwalk.cli.messages import UsageError
-from folkwalk.cli.read_options import Reading
+from folkwalk.cli.read_options import ReadFlags
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Tables:
+class RoleFlags:
     """The keywords of `read` that say what the files stand for."""
 
     saves: Annotated[
@@ -49,8 +49,8 @@ class Source:
         list[Path] | None,
         typer.Argument(metavar="DATA_OR_MODEL", help="Files, a folder or a zip; or a saved model."),
     ] = None
-    reading: Reading
-    tables: Tables
+    reading: ReadFlags
+    tables: RoleFlags
 
     @property
     def inputs(self) -> list[Path]:

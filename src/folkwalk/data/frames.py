@@ -11,7 +11,7 @@ import polars as pl
 
 from folkwalk.data.ids import ID_RULE, canonical
 from folkwalk.data.raw import NameRow, bad_value
-from folkwalk.data.schema import SCHEMA, TableName
+from folkwalk.data.schema import SCHEMA, Column, TableName
 from folkwalk.errors import FolkwalkError, shown
 
 _PLAIN_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
@@ -22,12 +22,13 @@ def to_columns(table: TableName, source: Any, name_row: NameRow) -> dict[str, pl
     """The columns of `source` that this table knows. An absent table has empty ones."""
     try:
         source = _as_table(table, source, name_row)
-        names = _known(table, source)
+        known = _known(table, source)
+        names = [column.name for column in known]
         if isinstance(source, list | tuple):
             source = {name: [row.get(name) for row in source] for name in names}
         elif hasattr(source, "collect"):
             source = source.select(names).collect()
-        columns = {name: _column(table, name_row, name, source[name]) for name in names}
+        columns = {each.name: _column(table, name_row, each, source[each.name]) for each in known}
     except (pl.exceptions.PolarsError, UnicodeError) as error:
         reason = str(error).partition("\n")[0]
         raise FolkwalkError(f"{table} cannot be read as a table: {reason}") from error
@@ -76,10 +77,10 @@ def _required(table: TableName) -> list[str]:
     return [column.name for column in SCHEMA[table] if column.required]
 
 
-def _known(table: TableName, source: Any) -> list[str]:
+def _known(table: TableName, source: Any) -> list[Column]:
     names, required = _names(source), _required(table)
     if not names and isinstance(source, list | tuple) and source:
-        return required  # each row then lacks its ids
+        names = required  # each row then lacks its ids
     for name in required:
         if names and name not in names:
             found = ", ".join(map(shown, names[:12]))
@@ -87,10 +88,11 @@ def _known(table: TableName, source: Any) -> list[str]:
                 f'{table} has no column "{name}" (it has {found}); '
                 f"name its columns {' and '.join(required)}."
             )
-    return [column.name for column in SCHEMA[table] if column.name in names]
+    return [column for column in SCHEMA[table] if column.name in names]
 
 
-def _column(table: str, name_row: NameRow, name: str, values: Any) -> pl.Series:
+def _column(table: str, name_row: NameRow, column: Column, values: Any) -> pl.Series:
+    name = column.name
     if hasattr(values, "to_native"):
         values = values.to_native()
     if hasattr(values, "notna"):
@@ -107,7 +109,7 @@ def _column(table: str, name_row: NameRow, name: str, values: Any) -> pl.Series:
         values = values.to_list()
     if isinstance(values, str | bytes) or not isinstance(values, Sequence):
         raise FolkwalkError(f"{table}: {name} is {shown(values)}; give a list of values.")
-    return _values(name_row, name, values)
+    return from_values(name_row, column, values)
 
 
 def _from_pandas(values: Any) -> Any:
@@ -122,34 +124,36 @@ def _from_pandas(values: Any) -> Any:
     return values.astype(object).where(values.notna(), None).tolist()
 
 
-def _values(name_row: NameRow, name: str, values: Sequence[Any]) -> pl.Series:
+def from_values(name_row: NameRow, column: Column, values: Sequence[Any]) -> pl.Series:
     """Python values of one plain type keep it. A mixture becomes text, which every rule reads."""
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) == 1 and (dtype := _PLAIN_TYPES.get(next(iter(kinds)))):
         try:
-            return pl.Series(name, values, dtype)
+            return pl.Series(column.name, values, dtype)
         except (OverflowError, TypeError):
             pass  # integers beyond 64 bits
-    texts = [_text(name_row, row, name, value) for row, value in enumerate(values)]
-    column = pl.Series(name, texts, pl.String)
-    if name.endswith("_id") and not any(issubclass(kind, str | UUID) for kind in kinds):
+    texts = [_text(name_row, row, column, value) for row, value in enumerate(values)]
+    cells = pl.Series(column.name, texts, pl.String)
+    if column.type == "id" and not any(issubclass(kind, str | UUID) for kind in kinds):
         for integer_type in (pl.Int64, pl.UInt64):
-            numbers = column.cast(integer_type, strict=False)
-            if numbers.null_count() == column.null_count():
+            numbers = cells.cast(integer_type, strict=False)
+            if numbers.null_count() == cells.null_count():
                 return numbers
-    return column
+    return cells
 
 
-def _text(name_row: NameRow, row: int, name: str, value: Any) -> str | None:
+def _text(name_row: NameRow, row: int, column: Column, value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if not isinstance(value, _SCALARS):
-        raise bad_value(name_row(row), name, value, "a cell must hold one number, text or date")
-    if value != value and name != "weight":
+        raise bad_value(
+            name_row(row), column.name, value, "a cell must hold one number, text or date"
+        )
+    if value != value and column.type != "amount":
         return None
     try:
         return str(canonical(value))
     except FolkwalkError:
-        if name.endswith("_id"):
-            raise bad_value(name_row(row), name, value, ID_RULE) from None
+        if column.type == "id":
+            raise bad_value(name_row(row), column.name, value, ID_RULE) from None
     return value.isoformat() if isinstance(value, date) else str(value)

@@ -50,7 +50,7 @@ def _parsed(column: RawColumn, rule: str) -> pl.Series:
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count():
             return values
-    cells = column.text(rule)
+    cells = column.text(rule).replace({"true": "1", "false": "0"})
     values = _written(column, cells, notation)
     column.refuse(values.is_null() & cells.is_not_null(), rule)
     return values

@@ -1,6 +1,6 @@
 """Files in, one Dataset out.
 
-`sources` finds the files, a module for each format turns one into a `Table`, `roles` sorts its
+`files` finds the files, a module for each format turns one into a `RawTable`, `roles` sorts its
 rows into saves, tags, friends and items, and `reader` joins those of all files.
 """
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from folkwalk.data.raw import trimmed
 from folkwalk.data.readers.columns import simplify, stated_columns
-from folkwalk.data.readers.sources import decode
-from folkwalk.data.readers.table import Request, Table
+from folkwalk.data.readers.files import decode
+from folkwalk.data.readers.raw_table import RawTable, Request
 from folkwalk.errors import FolkwalkError
 
 _ATTRIBUTES = {"item": "href", "time": "add_date", "tags": "tags", "private": "private"}
@@ -42,7 +42,7 @@ class _Links(HTMLParser):
             self.titles[-1].append(data)
 
 
-def read_netscape(content: bytes, request: Request) -> list[Table]:
+def read_netscape(content: bytes, request: Request) -> list[RawTable]:
     text = decode(content, request.label, request.options.encoding)
     if not re.search(r"NETSCAPE-Bookmark-file|<DT>\s*<A\s", text, re.IGNORECASE):
         raise FolkwalkError(
@@ -88,7 +88,7 @@ def pinboard_table(
     owner: str | None,
     request: Request,
     locate: Callable[[int], str],
-) -> Table:
+) -> RawTable:
     tags = column("tags")
     if tags.dtype == pl.String and not request.options.include_private:
         tags = tags.str.replace_all(r"(^|\s)\.\S+", "")  # a leading dot makes a tag private
@@ -114,7 +114,7 @@ def _table(
     format: str,
     tag_separator: str,
     locate: Callable[[int], str],
-) -> Table:
+) -> RawTable:
     address = trimmed(cells["item"])
     cells = cells.with_columns(item=address, url=address)
     remarks = []
@@ -124,7 +124,7 @@ def _table(
     # Options that were given for the tables beside it must not upset a fixed format.
     options = replace(request.options, tag_separator=tag_separator, date_format=None)
     positions = {name: place for place, name in enumerate(cells.columns)}
-    table = Table(
+    table = RawTable(
         replace(request, options=options), format, cells.columns, positions, cells, locate, remarks
     )
     on_the_web = address.str.contains(r"(?i)^(https?|ftp)://").fill_null(False)

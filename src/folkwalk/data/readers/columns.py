@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from folkwalk.data.raw import column_option, option
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.schema import SCHEMA, THINGS, Column, each
+from folkwalk.data.schema import SCHEMA, THINGS, Column, TableName, each
 from folkwalk.errors import FolkwalkError
 
-Role = Literal["saves", "tags", "friends", "items"]
-ROLES: tuple[Role, ...] = ("saves", "tags", "friends", "items")
 Positions = dict[str, int]  # our name for a column, and its place in the file
 
 #: The columns that a file can have: the schema's, and those that are turned into them.
@@ -34,7 +31,7 @@ _FIELD_NAMES = {field: field for field in _USUAL_NAMES} | {
     "friendid": "friend",
     "timestamp": "time",
 }
-_FIELDS_OF: dict[Role | None, set[str]] = {
+_FIELDS_OF: dict[TableName | None, set[str]] = {
     None: set(_USUAL_NAMES),
     "saves": set(_USUAL_NAMES) - {"friend"},
     "tags": set(_USUAL_NAMES) - {"friend"},
@@ -90,7 +87,7 @@ def below_title(rows: Sequence[Sequence[str]]) -> int:
 
 
 def match_columns(
-    names: Sequence[str], label: str, stem: str, role: Role | None, options: ReadOptions
+    names: Sequence[str], label: str, stem: str, role: TableName | None, options: ReadOptions
 ) -> Positions:
     """Where each of our columns is. Raises unless they make up a table that we can use."""
     simple = [simplify(name) for name in names]
@@ -141,7 +138,9 @@ def match_columns(
     return _usable(found, names, label, role)
 
 
-def _usable(found: Positions, names: Sequence[str], label: str, role: Role | None) -> Positions:
+def _usable(
+    found: Positions, names: Sequence[str], label: str, role: TableName | None
+) -> Positions:
     """The columns that the file's role has a use for."""
     if role is None and "friend" in found and "item" not in found:
         role = "friends"

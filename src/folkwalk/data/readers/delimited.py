@@ -13,8 +13,8 @@ import polars as pl
 from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.columns import below_title, fewest_columns, find_header
-from folkwalk.data.readers.sources import decode, empty_file
-from folkwalk.data.readers.table import HEADER_SEARCH_ROWS, Request, Table, grid_table
+from folkwalk.data.readers.files import decode, empty_file
+from folkwalk.data.readers.raw_table import HEADER_SEARCH_ROWS, RawTable, Request, grid_table
 from folkwalk.errors import FolkwalkError
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
@@ -27,7 +27,7 @@ class _Layout(NamedTuple):
     lines_above: int  # those before the first row, the header included
 
 
-def read_delimited(content: bytes, request: Request) -> list[Table]:
+def read_delimited(content: bytes, request: Request) -> list[RawTable]:
     _check_line_lengths(content, request.label)
     text = decode(content, request.label, request.options.encoding)
     if "\r" in text:

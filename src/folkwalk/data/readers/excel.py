@@ -9,15 +9,16 @@ import polars as pl
 
 from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.columns import ROLES, below_title, fewest_columns, find_header, simplify
-from folkwalk.data.readers.sources import Source, empty_file, zip_sources
-from folkwalk.data.readers.table import HEADER_SEARCH_ROWS, Request, Table, grid_table
+from folkwalk.data.readers.columns import below_title, fewest_columns, find_header, simplify
+from folkwalk.data.readers.files import File, empty_file, zip_files
+from folkwalk.data.readers.raw_table import HEADER_SEARCH_ROWS, RawTable, Request, grid_table
+from folkwalk.data.schema import SCHEMA
 from folkwalk.errors import FolkwalkError, import_extra
 
 
-def read_excel(source: Source, content: bytes, request: Request) -> list[Table]:
+def read_excel(file: File, content: bytes, request: Request) -> list[RawTable]:
     """The one sheet that holds a table, or all of those that are named for our tables."""
-    grids = _load_sheets(source, content, request)
+    grids = _load_sheets(file, content, request)
     headers = {
         sheet: find_header(_top_rows(grid), request.options) for sheet, grid in grids.items()
     }
@@ -25,7 +26,7 @@ def read_excel(source: Source, content: bytes, request: Request) -> list[Table]:
     if not sheets:
         raise empty_file(request.label)
     if len(sheets) > 1:
-        wanted = [request.role] if request.role else ROLES
+        wanted = [request.role] if request.role else SCHEMA
         named = [sheet for sheet in sheets if simplify(sheet) in wanted]
         if not named or (request.role is None and named != sheets):
             raise FolkwalkError(
@@ -43,7 +44,9 @@ def _top_rows(grid: pl.DataFrame) -> list[tuple[str, ...]]:
     return grid.head(HEADER_SEARCH_ROWS).fill_null("").rows()
 
 
-def _sheet_table(sheet: str, grid: pl.DataFrame, header_row: int | None, request: Request) -> Table:
+def _sheet_table(
+    sheet: str, grid: pl.DataFrame, header_row: int | None, request: Request
+) -> RawTable:
     if header_row is None and not fewest_columns(request.options):
         header_row = below_title(_top_rows(grid))
     header = None if header_row is None else [name or "" for name in grid.row(header_row)]
@@ -52,12 +55,12 @@ def _sheet_table(sheet: str, grid: pl.DataFrame, header_row: int | None, request
     return grid_table(request, "xlsx", header, grid[above:], lambda row: f"row {above + row + 1}")
 
 
-def _load_sheets(source: Source, content: bytes, request: Request) -> dict[str, pl.DataFrame]:
+def _load_sheets(file: File, content: bytes, request: Request) -> dict[str, pl.DataFrame]:
     """Every cell as text, on the sheets that are neither hidden nor empty."""
     fastexcel = import_extra("fastexcel", "excel")
-    parts = {part.name: part.content() for part in zip_sources(source, content)}
+    parts = {part.name: part.content() for part in zip_files(file, content)}
     for xml in parts.values():
-        _check_extent(xml, source.label)
+        _check_extent(xml, file.label)
     if any(b' t="e"' in xml for xml in parts.values()):
         content = _with_errors_as_text(parts)
     wanted = request.options.sheet
@@ -65,7 +68,7 @@ def _load_sheets(source: Source, content: bytes, request: Request) -> dict[str, 
         book = fastexcel.read_excel(content)
         if wanted is not None and wanted not in book.sheet_names:
             raise FolkwalkError(
-                f"{source.label} has no sheet {wanted!r}. "
+                f"{file.label} has no sheet {wanted!r}. "
                 f"Give {option('sheet')} one of {', '.join(map(repr, book.sheet_names))}."
             )
         sheets = [
@@ -80,7 +83,7 @@ def _load_sheets(source: Source, content: bytes, request: Request) -> dict[str, 
     except fastexcel.FastExcelError as error:
         reason = str(error).partition("\n")[0]
         raise FolkwalkError(
-            f"{source.label} is not a sound workbook ({reason}). Save it again as xlsx or CSV."
+            f"{file.label} is not a sound workbook ({reason}). Save it again as xlsx or CSV."
         ) from error
 
 

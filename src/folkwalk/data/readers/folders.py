@@ -5,8 +5,8 @@ from pathlib import Path
 
 from folkwalk.data.notes import Note
 from folkwalk.data.readers import limits
+from folkwalk.data.readers.files import File, disk_file, opening, zip_files
 from folkwalk.data.readers.formats import SUFFIXES
-from folkwalk.data.readers.sources import Source, file_source, opening, zip_sources
 from folkwalk.errors import FolkwalkError
 
 _DOCUMENT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|citation)(\b|_)", re.I)
@@ -21,32 +21,32 @@ def skipped(label: str, reason: str, *, set_aside: bool = True) -> Note:
     return Note(label, [f"skipped, {reason}"], set_aside)
 
 
-def folder_sources(folder: Path, notes: list[Note]) -> list[Source]:
+def folder_files(folder: Path, notes: list[Note]) -> list[File]:
     """The folder's own files. If it only wraps one folder or zip, the files of that."""
     with opening(str(folder)):
         entries = sorted(path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
     limits.check(str(folder), len(entries), limits.FILES, "files", "Join them into fewer.")
     folders = [path for path in entries if path.is_dir()]
-    files = [file_source(path) for path in entries if not path.is_dir()]
+    files = [disk_file(path) for path in entries if not path.is_dir()]
     zips = [file for file in files if file.suffix == ".zip"]
     if all(map(_not_data, files)) and len(folders) + len(zips) == 1:
         if zips:
-            return archive_sources(zips[0], notes)
+            return archive_files(zips[0], notes)
         if not folders[0].is_symlink():
-            return folder_sources(folders[0], notes)
+            return folder_files(folders[0], notes)
     notes += [skipped(str(path), _INNER) for path in folders]
     return files
 
 
-def archive_sources(archive: Source, notes: list[Note]) -> list[Source]:
+def archive_files(archive: File, notes: list[Note]) -> list[File]:
     """The files of the zip's outermost folder that has any data."""
     members = [
         member
-        for member in zip_sources(archive, archive.content())
+        for member in zip_files(archive, archive.content())
         if not any(part.startswith(_HIDDEN) and part != "." for part in member.name.split("/"))
     ]
 
-    def folder(member: Source) -> str:
+    def folder(member: File) -> str:
         return member.name.rpartition("/")[0]
 
     folders = {folder(member) for member in members if not _not_data(member)}
@@ -58,9 +58,9 @@ def archive_sources(archive: Source, notes: list[Note]) -> list[Source]:
     return [member for member in members if folder(member) == top]
 
 
-def choose_data(files: list[Source], notes: list[Note]) -> list[Source]:
+def choose_data(files: list[File], notes: list[Note]) -> list[File]:
     """Leave out, with a note, each file that is plainly not there to be learned from."""
-    chosen: dict[str, Source] = {}
+    chosen: dict[str, File] = {}
     for file in files:
         reason = _not_data(file) or _not_for_learning(file)
         if reason:
@@ -76,13 +76,13 @@ def choose_data(files: list[Source], notes: list[Note]) -> list[Source]:
     return list(chosen.values())
 
 
-def _not_data(file: Source) -> str | None:
+def _not_data(file: File) -> str | None:
     if file.suffix not in SUFFIXES or (file.suffix == ".txt" and _DOCUMENT.match(file.stem)):
         return "not a data file"
     return None
 
 
-def _not_for_learning(file: Source) -> str | None:
+def _not_for_learning(file: File) -> str | None:
     if _HELD_OUT.search(file.stem) and not _is_bookmarks(file):
         return "named as held-out data (name the file itself to read it)"
     if _ABOUT_PEOPLE.fullmatch(file.stem):
@@ -90,7 +90,7 @@ def _not_for_learning(file: Source) -> str | None:
     return None
 
 
-def _is_bookmarks(file: Source) -> bool:
+def _is_bookmarks(file: File) -> bool:
     """Such a file is named for a person, who may well be called Val or Dev."""
     if file.suffix == ".json":
         return b'"href"' in file.content()[:1000].replace(b"\0", b"")

@@ -3,14 +3,14 @@
 import re
 
 from folkwalk.data.readers.bookmarks import read_netscape
-from folkwalk.data.readers.columns import Role
 from folkwalk.data.readers.delimited import read_delimited
 from folkwalk.data.readers.excel import read_excel
+from folkwalk.data.readers.files import File
+from folkwalk.data.readers.json_rows import read_json
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.parquet import read_parquet
-from folkwalk.data.readers.records import read_json
-from folkwalk.data.readers.sources import Source
-from folkwalk.data.readers.table import Request, Table
+from folkwalk.data.readers.raw_table import RawTable, Request
+from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError
 
 _READERS = {
@@ -27,18 +27,18 @@ _OTHER_SPREADSHEETS = (".xls", ".ods", ".numbers")
 SUFFIXES = {*_READERS, ".xlsx", ".xlsm", *_OTHER_SPREADSHEETS}
 
 
-def read_tables(source: Source, role: Role | None, options: ReadOptions) -> list[Table]:
+def read_tables(file: File, role: TableName | None, options: ReadOptions) -> list[RawTable]:
     """The tables in a file: one, but for a workbook or a JSON object that holds several."""
-    if source.suffix in _OTHER_SPREADSHEETS:
-        raise FolkwalkError(f"{source.label}: this format is not read. Save it as xlsx or CSV.")
-    content = source.content()
-    request = Request(source.label, source.stem, role, options)
-    if source.suffix in (".xlsx", ".xlsm") or content.startswith(b"PK\3\4"):
-        return read_excel(source, content, request)
+    if file.suffix in _OTHER_SPREADSHEETS:
+        raise FolkwalkError(f"{file.label}: this format is not read. Save it as xlsx or CSV.")
+    content = file.content()
+    request = Request(file.label, file.stem, role, options)
+    if file.suffix in (".xlsx", ".xlsm") or content.startswith(b"PK\3\4"):
+        return read_excel(file, content, request)
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
         return read_parquet(content, request)
-    if source.suffix in _READERS:
-        return _READERS[source.suffix](content, request)
+    if file.suffix in _READERS:
+        return _READERS[file.suffix](content, request)
     # A pipe or a download may have no telling name.
     start = re.sub(rb"[^!-~]", b"", content[:400])
     if start.startswith((b'{"', b'[{"')):

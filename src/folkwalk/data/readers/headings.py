@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from folkwalk.data.raw import column_option
-from folkwalk.data.readers.columns import Positions, Role, missing_column, simplify, stated_columns
+from folkwalk.data.readers.columns import Positions, missing_column, simplify, stated_columns
 from folkwalk.data.readers.options import ReadOptions
+from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError
 
 
@@ -13,7 +14,7 @@ class Heading(NamedTuple):
     """What is remembered of a table after its cells are freed."""
 
     label: str
-    role: Role | None
+    role: TableName | None
     names: Sequence[str]
     positions: Positions
 

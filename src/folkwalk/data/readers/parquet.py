@@ -3,11 +3,11 @@
 import polars as pl
 
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.table import Request, Table
+from folkwalk.data.readers.raw_table import RawTable, Request
 from folkwalk.errors import FolkwalkError
 
 
-def read_parquet(content: bytes, request: Request) -> list[Table]:
+def read_parquet(content: bytes, request: Request) -> list[RawTable]:
     try:
         file = pl.scan_parquet(content)
         names = file.collect_schema().names()
@@ -20,4 +20,4 @@ def read_parquet(content: bytes, request: Request) -> list[Table]:
         raise FolkwalkError(
             f"{request.label} is not sound Parquet ({reason}). Copy or export it again."
         ) from error
-    return [Table(request, "Parquet", names, positions, cells, lambda row: f"row {row + 1}")]
+    return [RawTable(request, "Parquet", names, positions, cells, lambda row: f"row {row + 1}")]

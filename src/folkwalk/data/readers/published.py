@@ -6,11 +6,11 @@ import polars as pl
 
 from folkwalk.data.dates import TIME
 from folkwalk.data.notes import Note
+from folkwalk.data.readers.files import File, decode
 from folkwalk.data.readers.folders import skipped
 from folkwalk.data.readers.formats import read_tables
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.roles import Parts
-from folkwalk.data.readers.sources import Source, decode
 from folkwalk.errors import FolkwalkError
 
 _LASTFM_TAGGINGS = "user_taggedartists-timestamps.dat"
@@ -18,7 +18,7 @@ _LASTFM = {"user_artists.dat", "user_friends.dat", "artists.dat", "tags.dat", _L
 _MOVIELENS = {"ratings.csv", "movies.csv", "tags.csv", "links.csv"}
 
 
-def add_published(files: list[Source], parts: Parts, options: ReadOptions) -> list[Source]:
+def add_published(files: list[File], parts: Parts, options: ReadOptions) -> list[File]:
     """Read any public set among the files, and return the files that are left."""
     named = {file.name.rpartition("/")[2]: file for file in files}
     if named.keys() >= _LASTFM:
@@ -42,7 +42,7 @@ def add_published(files: list[Source], parts: Parts, options: ReadOptions) -> li
     return [file for name, file in named.items() if name not in read | spare]
 
 
-def _add_lastfm(files: dict[str, Source], parts: Parts, options: ReadOptions) -> None:
+def _add_lastfm(files: dict[str, File], parts: Parts, options: ReadOptions) -> None:
     """HetRec 2011. Its tags are numbered, its names have bare quotes, and its encodings differ."""
 
     def load(name: str, holds: str, **columns: type[pl.DataType]) -> pl.DataFrame:

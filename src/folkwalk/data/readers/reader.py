@@ -11,15 +11,15 @@ import polars as pl
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.implied import Implied
 from folkwalk.data.raw import option
-from folkwalk.data.readers.columns import Role
-from folkwalk.data.readers.folders import archive_sources, choose_data, folder_sources, skipped
+from folkwalk.data.readers.files import disk_file, opening
+from folkwalk.data.readers.folders import archive_files, choose_data, folder_files, skipped
 from folkwalk.data.readers.formats import read_tables
 from folkwalk.data.readers.headings import Heading, check_headings
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.published import add_published
+from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.roles import Parts
-from folkwalk.data.readers.sources import file_source, opening
-from folkwalk.data.readers.table import Table
+from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError
 from folkwalk.runtime.forks import guarded
 
@@ -49,7 +49,7 @@ def read(
     known = [field.name for field in fields(ReadOptions)]
     if unknown := sorted(options.keys() - known):
         raise FolkwalkError(f"read has no option {unknown[0]}. It has {', '.join(known)}.")
-    given: list[tuple[Role | None, Paths | None]] = [(None, path) for path in paths]
+    given: list[tuple[TableName | None, Paths | None]] = [(None, path) for path in paths]
     given += [("saves", saves), ("tags", tags), ("friends", friends), ("items", items)]
     named = [(role, path) for role, some in given for path in _each_path(some)]
     if not named:
@@ -84,7 +84,7 @@ def _each_path(paths: Paths | None) -> Iterator[Path]:
         )
 
 
-def _read_parts(named: list[tuple[Role | None, Path]], options: ReadOptions) -> Parts:
+def _read_parts(named: list[tuple[TableName | None, Path]], options: ReadOptions) -> Parts:
     parts = Parts()
     headings: list[Heading] = []
     seen: set[str] = set()
@@ -109,16 +109,16 @@ def _read_parts(named: list[tuple[Role | None, Path]], options: ReadOptions) -> 
 
 
 def _tables_at(
-    path: Path, role: Role | None, options: ReadOptions, parts: Parts
-) -> Iterator[Table]:
+    path: Path, role: TableName | None, options: ReadOptions, parts: Parts
+) -> Iterator[RawTable]:
     with opening(str(path)):
         is_folder = path.is_dir()
     if is_folder:
-        files = folder_sources(path, parts.notes)
+        files = folder_files(path, parts.notes)
     elif path.suffix.lower() == ".zip":
-        files = archive_sources(file_source(path), parts.notes)
+        files = archive_files(disk_file(path), parts.notes)
     else:
-        yield from read_tables(file_source(path), role, options)
+        yield from read_tables(disk_file(path), role, options)
         return
     for file in choose_data(add_published(files, parts, options), parts.notes):
         for table in read_tables(file, role, options):

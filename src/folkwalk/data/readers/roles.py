@@ -8,7 +8,7 @@ from folkwalk.data.dates import SMALL_COUNT
 from folkwalk.data.notes import Note
 from folkwalk.data.raw import column_option, trimmed
 from folkwalk.data.readers.columns import simplify, stated_columns
-from folkwalk.data.readers.table import Table
+from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.tag_lists import tag_lists
 from folkwalk.data.readers.weights import weights
 
@@ -35,7 +35,7 @@ class Parts:
         implied = self.implied_saves + self.implied_items + self.implied_genres
         return self.saves + self.tags + self.friends + self.items + implied
 
-    def add(self, table: Table) -> None:
+    def add(self, table: RawTable) -> None:
         table.check_shapes()
         if "private" in table.cells and not table.request.options.include_private:
             table.leave_out(table.column("private").fill_null(False), "private entries")
@@ -49,7 +49,7 @@ class Parts:
             self.thresholds.add(table.threshold)
         self.notes += _describe(table, roles)
 
-    def _add_item_rows(self, table: Table) -> list[str]:
+    def _add_item_rows(self, table: RawTable) -> list[str]:
         rows = pl.DataFrame({"item_id": table.column("item")})
         if "time" in table.cells:
             rows = rows.with_columns(timestamp=_times(table))
@@ -63,25 +63,27 @@ class Parts:
             if tagged is not None:
                 rule = "fill in the id or drop the row"
                 table.raw("user").refuse(rows["user_id"].is_null() & ~tagged, rule)
-            roles += ["saves"] * self._add_saves(table, rows, tagged)
+            if self._add_saves(table, rows, tagged):
+                roles.append("saves")
         self.tags += [rows[found["row"]].with_columns(found["tag"]) for found in tags]
         if "genres" in table.cells:
             genres = _tags(table, "genres").filter(pl.col("tag") != _NO_GENRE)
             names = "genre:" + genres["tag"].str.to_lowercase()
             kept = self.implied_genres if "user" in table.cells else self.tags
             kept.append(rows.select("item_id")[genres["row"]].with_columns(tag=names))
-        roles += ["tags"] * bool(tags or "genres" in table.cells)
+        if tags or "genres" in table.cells:
+            roles.append("tags")
 
         details = {name: table.column(name) for name in ("title", "url") if name in table.cells}
         if "available" in table.cells:
             details["available"] = table.column("available")
-        if "user" in table.cells:
-            self.implied_items += [rows.select("item_id", **details)] * bool(details)
-        elif details or not tags:
+        if "user" in table.cells and details:
+            self.implied_items.append(rows.select("item_id", **details))
+        elif "user" not in table.cells and (details or not tags):
             self.items.insert(0, rows.with_columns(**details))
-        return roles + ["items"] * bool(details or not roles)
+        return [*roles, "items"] if details or not roles else roles
 
-    def _add_saves(self, table: Table, rows: pl.DataFrame, tagged: pl.Series | None) -> bool:
+    def _add_saves(self, table: RawTable, rows: pl.DataFrame, tagged: pl.Series | None) -> bool:
         weight = weights(table)
         if weight is not None:
             rows, saves = rows.with_columns(weight=weight), self.saves
@@ -98,7 +100,7 @@ class Parts:
         return True
 
 
-def _times(table: Table) -> pl.Series:
+def _times(table: RawTable) -> pl.Series:
     """Small numbers under a bare "time" are as often seconds spent as an order of events."""
     times, raw = table.column("time"), table.raw("time")
     if simplify(raw.name) == "time" and "time" not in stated_columns(table.request.options):
@@ -113,7 +115,7 @@ def _times(table: Table) -> pl.Series:
     return times
 
 
-def _tags(table: Table, column: str) -> pl.DataFrame:
+def _tags(table: RawTable, column: str) -> pl.DataFrame:
     """Each tag, with the row that it stands in."""
     single = column == "tag" and not isinstance(table.cells[column].dtype, pl.List)
     if single and table.request.options.tag_separator is None:
@@ -124,7 +126,7 @@ def _tags(table: Table, column: str) -> pl.DataFrame:
     return found.with_columns(trimmed(found["tag"])).drop_nulls()
 
 
-def _describe(table: Table, roles: list[str]) -> list[Note]:
+def _describe(table: RawTable, roles: list[str]) -> list[Note]:
     used = sorted(table.positions.items(), key=lambda pair: pair[1])
     mapping = [
         name if table.names[place] == name else f"{name}={table.names[place]}"

@@ -3,12 +3,12 @@
 import polars as pl
 
 from folkwalk.data.raw import option
-from folkwalk.data.readers.table import Table
+from folkwalk.data.readers.raw_table import RawTable
 
 _TAG_SEPARATORS = (",", "|", ";")
 
 
-def tag_lists(table: Table, column: str) -> pl.Series:
+def tag_lists(table: RawTable, column: str) -> pl.Series:
     """Each row's tags, as a list. They may still be padded or empty."""
     if isinstance(dtype := table.cells[column].dtype, pl.List) and not dtype.inner.is_nested():
         return table.cells[column].cast(pl.List(pl.String))
@@ -26,7 +26,7 @@ def tag_lists(table: Table, column: str) -> pl.Series:
     return cells.str.split(separator)
 
 
-def _find_tag_separator(table: Table, column: str, cells: pl.Series) -> str:
+def _find_tag_separator(table: RawTable, column: str, cells: pl.Series) -> str:
     counts = {mark: cells.str.contains(mark, literal=True).sum() for mark in _TAG_SEPARATORS}
     commonest = max(counts, key=lambda mark: counts[mark])
     spaced = cells.str.contains(" ", literal=True)

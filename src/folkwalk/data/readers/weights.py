@@ -3,12 +3,12 @@
 import polars as pl
 
 from folkwalk.data.raw import column_option, option
-from folkwalk.data.readers.table import Table
+from folkwalk.data.readers.raw_table import RawTable
 
 _USUAL_TOPS = (5, 10, 20, 100)
 
 
-def weights(table: Table) -> pl.Series | None:
+def weights(table: RawTable) -> pl.Series | None:
     """Each row's weight, or None if the file has neither weights nor ratings."""
     threshold = table.request.options.min_weight
     weight = None
@@ -29,7 +29,7 @@ def weights(table: Table) -> pl.Series | None:
     return weight.fill_null(1.0)
 
 
-def _middle_of_scale(table: Table, ratings: pl.Series) -> float:
+def _middle_of_scale(table: RawTable, ratings: pl.Series) -> float:
     low, high = ratings.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
     if low is None or low < 0:  # votes for and against
         return 0.0

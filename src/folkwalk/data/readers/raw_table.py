@@ -8,8 +8,9 @@ import polars as pl
 from folkwalk.data.normaliser import normalised_column
 from folkwalk.data.raw import Notation, RawColumn, trimmed
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.columns import FIELDS, Positions, Role, match_columns
+from folkwalk.data.readers.columns import FIELDS, Positions, match_columns
 from folkwalk.data.readers.options import ReadOptions
+from folkwalk.data.schema import TableName
 
 HEADER_SEARCH_ROWS = 50
 
@@ -20,7 +21,7 @@ class Request:
 
     label: str
     stem: str
-    role: Role | None
+    role: TableName | None
     options: ReadOptions
 
     def match(self, names: Sequence[str]) -> Positions:
@@ -28,7 +29,7 @@ class Request:
 
 
 @dataclass
-class Table:
+class RawTable:
     """Cells as the file had them. Whoever interprets them adds to `remarks`."""
 
     request: Request
@@ -85,13 +86,13 @@ def grid_table(
     header: Sequence[str] | None,
     body: pl.DataFrame,
     locate: Callable[[int], str],
-) -> Table:
+) -> RawTable:
     """A table from the text cells of a delimited file or a sheet."""
     names = [name.strip() for name in header or []]
     names += [f"column {place}" for place in range(len(names), body.width)]
     positions = request.match(names)
     cells = pl.DataFrame({name: trimmed(body.to_series(at)) for name, at in positions.items()})
-    table = Table(request, format, names, positions, cells, locate)
+    table = RawTable(request, format, names, positions, cells, locate)
 
     key = "item" if "item" in positions else "user"
     if cells[key].has_nulls():

@@ -20,7 +20,7 @@ _DAMAGE = (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, NotImplem
 
 
 @dataclass(frozen=True)
-class Source:
+class File:
     """One file, not yet read."""
 
     name: str  # its path within its folder or zip
@@ -62,7 +62,7 @@ def opening(label: str) -> Iterator[None]:
         raise FolkwalkError(f"Cannot read {label}: {reason}. Check the path.") from error
 
 
-def file_source(path: Path) -> Source:
+def disk_file(path: Path) -> File:
     with opening(str(path)):
         size = path.stat().st_size
 
@@ -73,32 +73,32 @@ def file_source(path: Path) -> Source:
         with path.open("rb") as pipe:
             return _unpack(pipe, str(path), limits.FILE_BYTES)
 
-    return Source(path.name, str(path), load, limits.unpacking_allowance(size))
+    return File(path.name, str(path), load, limits.unpacking_allowance(size))
 
 
-def zip_sources(source: Source, content: bytes) -> list[Source]:
+def zip_files(file: File, content: bytes) -> list[File]:
     """The files in a zip. They stay in memory, so a name such as ../x can do no harm."""
-    with opening(source.label):
+    with opening(file.label):
         archive = zipfile.ZipFile(io.BytesIO(content))
     members = [member for member in archive.infolist() if not member.is_dir()]
-    limits.check(source.label, len(members), limits.FILES, "files", "Join them into fewer.")
+    limits.check(file.label, len(members), limits.FILES, "files", "Join them into fewer.")
     stated_size = sum(member.file_size for member in members)
-    limits.check(source.label, stated_size, source.allowance, "bytes unpacked", _UNPACK_IT)
+    limits.check(file.label, stated_size, file.allowance, "bytes unpacked", _UNPACK_IT)
 
     def load(member: zipfile.ZipInfo) -> bytes:
         # Other methods unpack a whole block at once, however large it turns out.
         plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         if member.flag_bits & 1 or not plain:
             raise FolkwalkError(
-                f"{source.label} has a password or an unusual compression. Unpack it first."
+                f"{file.label} has a password or an unusual compression. Unpack it first."
             )
         with archive.open(member) as stream:
-            return _unpack(stream, source.label, member.file_size)
+            return _unpack(stream, file.label, member.file_size)
 
     return [
-        Source(
+        File(
             member.filename.replace("\\", "/"),
-            f"{source.label}/{member.filename}",
+            f"{file.label}/{member.filename}",
             partial(load, member),
             limits.unpacking_allowance(member.compress_size, among=len(members)),
         )

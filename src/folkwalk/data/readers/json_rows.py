@@ -3,39 +3,40 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from folkwalk.data.raw import trimmed
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.bookmarks import is_pinboard, owner_column, pinboard_table
-from folkwalk.data.readers.columns import ROLES
-from folkwalk.data.readers.flat_lines import parse_flat_lines
-from folkwalk.data.readers.sources import decode, empty_file
-from folkwalk.data.readers.table import Request, Table
+from folkwalk.data.readers.files import decode, empty_file
+from folkwalk.data.readers.raw_table import RawTable, Request
+from folkwalk.data.schema import SCHEMA
 from folkwalk.errors import FolkwalkError
 
 Record = dict[str, Any]
 
-# Numbers stay text, so that a long id loses no digit. 7.0 is the same id as 7.
-_DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=lambda text: text.removesuffix(".0"), parse_constant=str
-)
+# Whole numbers stay text, as they are in any other text file.
+_DECODER = json.JSONDecoder(parse_int=str, parse_constant=str)
+_SAMPLED_BYTES = 100_000
+_MOST_KEYS = 32  # past this, counting each key takes longer than parsing line by line
+_OPENINGS, _NOT_OPENINGS = bytes.maketrans(b"[", b"{"), bytes(set(range(256)) - set(b"[{\n"))
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
-def read_json(content: bytes, request: Request) -> list[Table]:
+def read_json(content: bytes, request: Request) -> list[RawTable]:
     """A list of objects, bare or inside an object; or an object on each line."""
     text = decode(content, request.label, request.options.encoding)
     if not text or text.isspace():
         raise empty_file(request.label)
     if re.match(r"\s*\{[^\n\r]*\}[ \t]*[\n\r]\s*\S", text):
         return [_read_lines(text, request)]
-    _check_depth(text, request.label)
+    _check_depth(text.encode(errors="replace"), request.label)
     document = _parse(text, request.label, first_line=1)
     lists = {"": document}
     if isinstance(document, dict):
@@ -44,10 +45,10 @@ def read_json(content: bytes, request: Request) -> list[Table]:
             lists = {"": [document]}  # JSON Lines with a single line
     if request.role in lists:
         lists = {request.role: lists[request.role]}
-    if len(lists) > 1 and not lists.keys() <= set(ROLES):
+    if len(lists) > 1 and not lists.keys() <= set(SCHEMA):
         raise FolkwalkError(
             f"{request.label} holds several lists: {', '.join(map(repr, lists))}. "
-            f"Put each in its own file, or name them {', '.join(ROLES)}."
+            f"Put each in its own file, or name them {', '.join(SCHEMA)}."
         )
     return [
         _table(
@@ -64,9 +65,9 @@ def _holds_objects(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _check_depth(text: str, label: str) -> None:
+def _check_depth(content: bytes, label: str) -> None:
     """Count how deep the brackets go outside strings, without parsing."""
-    unescaped = text.encode(errors="replace")
+    unescaped = content
     if b"\\" in unescaped:
         unescaped = unescaped.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
@@ -87,26 +88,50 @@ def _parse(text: str, label: str, first_line: int) -> Any:
         ) from error
 
 
-def _read_lines(text: str, request: Request) -> Table:
+def _read_lines(text: str, request: Request) -> RawTable:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if (flat := parse_flat_lines(text)) is not None:
-        nothing = pl.Series(dtype=pl.String).extend_constant(None, len(flat))
-        return _matched(
-            flat.columns,
-            lambda name: flat.get_column(name, default=nothing),
-            request,
-            "JSON Lines",
-            lambda row: f"line {row + 1}",
-        )
-    _check_depth(text, request.label)
-    lines = text.split("\n")
-    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
-    records = [_parse(lines[number - 1], request.label, number) for number in numbers]
-    return _table(records, request, "JSON Lines", lambda row: f"line {numbers[row]}")
+    content = text.encode(errors="replace")
+    if b"{" * limits.JSON_DEPTH in content.translate(_OPENINGS, _NOT_OPENINGS):
+        _check_depth(content, request.label)
+
+    @cache
+    def lines() -> list[tuple[int, str]]:
+        return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+    def locate(row: int) -> str:
+        return f"line {lines()[row][0]}"
+
+    with suppress(pl.exceptions.PolarsError):
+        if (flat := _flat_rows(content)) is not None:
+            nothing = pl.Series(dtype=pl.String).extend_constant(None, len(flat))
+            column = partial(flat.get_column, default=nothing)
+            return _matched(flat.columns, column, request, "JSON Lines", locate)
+    records = [_parse(line, request.label, number) for number, line in lines()]
+    return _table(records, request, "JSON Lines", locate)
 
 
-def _table(records: Any, request: Request, format: str, locate: Callable[[int], str]) -> Table:
+def _flat_rows(content: bytes) -> pl.DataFrame | None:
+    """The lines as polars parses them, if all are flat and have only the keys of the first ones."""
+    sample = content[: content.rfind(b"\n", 0, _SAMPLED_BYTES) + 1]
+    types = pl.scan_ndjson(sample, infer_schema_length=None).collect_schema()
+    if len(types) > _MOST_KEYS or {"^", "*"} & {key[:1] for key in types}:
+        return None
+    line = pl.first().str
+    known = pl.sum_horizontal(line.contains(f'"{key}":', literal=True) for key in types)
+    unusual = (line.count_matches('":', literal=True) != known) | line.contains('" :', literal=True)
+    if pl.scan_lines(content).select(unusual.any()).collect().item():
+        return None
+    schema = {key: pl.List(pl.String) if types[key] == pl.List else pl.String() for key in types}
+    rows = pl.read_ndjson(content, schema=schema)
+    # polars prints a nested value where it expects text, and half of a \u pair as NUL.
+    texts = (cells.explode() if cells.dtype == pl.List else cells for cells in rows)
+    if b"[" in content or b"\\" in content:
+        return None if any(cells.str.contains(r"^\[|\x00").any() for cells in texts) else rows
+    return rows
+
+
+def _table(records: Any, request: Request, format: str, locate: Callable[[int], str]) -> RawTable:
     cure = 'Each row must be an object, such as {"user": "ada", "item": "x"}.'
     if not isinstance(records, list) or not records:
         raise FolkwalkError(f"{request.label} holds no list of rows. {cure}")
@@ -130,12 +155,12 @@ def _matched(
     request: Request,
     format: str,
     locate: Callable[[int], str],
-) -> Table:
+) -> RawTable:
     if is_pinboard(names, request):
         return pinboard_table(column, owner_column(names, request), request, locate)
     positions = request.match(names)
     cells = pl.DataFrame({field: column(names[place]) for field, place in positions.items()})
-    return Table(request, format, names, positions, cells, locate)
+    return RawTable(request, format, names, positions, cells, locate)
 
 
 def _flatten(record: Record, prefix: str = "") -> Record:
@@ -155,7 +180,9 @@ def _series(values: list[Any], name: str, label: str, locate: Callable[[int], st
             value = value.get("name", value)
         if isinstance(value, list | dict):
             raise FolkwalkError(f"{label}, {locate(row)}: {name} is nested; it must be plain text.")
-        return str(int(value)) if isinstance(value, bool) else value
+        if isinstance(value, float):
+            return np.format_float_positional(value, trim="-")
+        return str(value).lower() if isinstance(value, bool) else value
 
     try:
         if list in kinds:
@@ -168,9 +195,9 @@ def _series(values: list[Any], name: str, label: str, locate: Callable[[int], st
             rows = np.repeat(np.arange(len(values)), [len(parts) or 1 for parts in values])
             grouped = flat.to_frame().group_by(pl.Series("row", rows), maintain_order=True)
             return grouped.agg("part")["part"]
-        if bool in kinds:
+        if kinds & {bool, float}:
             values = [text(value, row) for row, value in enumerate(values)]
-        return trimmed(pl.Series(values, dtype=pl.String))
+        return pl.Series(values, dtype=pl.String)
     except UnicodeError as error:
         raise FolkwalkError(
             f"{label}: {name} holds half of a \\u pair, which is no character. Remove it."
