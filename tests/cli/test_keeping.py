@@ -1,4 +1,4 @@
-"""Reading, inspecting, fitting, updating and downloading."""
+"""ReadFlags, inspecting, fitting, updating and downloading."""
 
 import io
 import threading
@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import folkwalk as fw
-from folkwalk.cli.read_options import Reading
+from folkwalk.cli.read_options import ReadFlags
 from folkwalk.data.readers import ReadOptions
 from folkwalk.data.readers.download import PUBLIC_SETS
 
@@ -18,7 +18,7 @@ POSTS = 'user,item,tags\nada,a,"jazz, live"\nada,b,jazz\nbo,a,\nbo,c,Jazz\n'
 
 
 def test_every_reading_option_has_a_flag():
-    flags = {field.name for field in fields(Reading)}
+    flags = {field.name for field in fields(ReadFlags)}
     assert flags ^ {field.name for field in fields(ReadOptions)} == {"column", "columns"}
 
 
