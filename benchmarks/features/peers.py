@@ -15,6 +15,7 @@ import folkwalk as fw
 from benchmarks import scipy_walks
 from benchmarks.common import THREADS
 from benchmarks.scipy_walks import COLUMNS, Matrices, col
+from folkwalk.graph.graph import Graph
 
 K = 10
 warnings.filterwarnings("ignore", module="implicit")  # of its own conversions
@@ -32,7 +33,7 @@ def fit(model, data: fw.Dataset) -> Peer:
 
 
 def held(data: fw.Dataset) -> sp.csr_matrix:
-    user, item, _, _ = data.rows.saves
+    user, item = Graph(data.rows).pairs[:2]
     shape = data.rows.user_count, data.rows.item_count
     return sp.csr_matrix((np.ones(len(user), np.float32), (user, item)), shape)
 

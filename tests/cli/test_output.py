@@ -13,9 +13,10 @@ from polars.testing import assert_frame_equal
 
 import folkwalk as fw
 from folkwalk.cli.readable import table
-from folkwalk.recommender import lists
+from folkwalk.cli.writers import csv_texts
+from folkwalk.recommender import frames
 
-FORMULAS = ["=1+1", "+1", "-1+1", "@sum", "\tx", "\rx", " =1", "-007"]
+FORMULAS = ["=1+1", "+1", "-1+1", "@sum", "-007"]
 PLAIN = ["-5", "-2.5", "a=b", "007", 'a,"b"\nc']
 CONTROLS = ["\x1b]0;title\x07", "\x9b31m", "a\x7f\u202eb", "[/bold]", "[red]x[/red] :smile:"]
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
@@ -32,13 +33,19 @@ def save_catalog(ids, titles=None):
 
 @pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "parquet"])
 def test_a_stream_of_frames_is_one_file(cli, monkeypatch, saved, model, suffix):
-    monkeypatch.setattr(lists, "_QUERIES_A_TASK", 2)
-    monkeypatch.setattr(lists, "_ROWS_A_FRAME", 1)
+    monkeypatch.setattr(frames, "_QUERIES_A_TASK", 2)
+    monkeypatch.setattr(frames, "_ROWS_A_FRAME", 1)
     assert cli("recommend", saved, "--all", "-o", f"out.{suffix}") == (0, "", "")
     read = getattr(pl, f"read_{suffix.replace('jsonl', 'ndjson')}")
     assert_frame_equal(read(f"out.{suffix}"), model.recommend(model.users), check_dtypes=False)
     assert [path.name for path in Path().iterdir()] == [f"out.{suffix}"]
     assert len(cli("recommend", saved, "--all").out.splitlines()) == 1 + 10 * len(model.users)
+
+
+def test_a_formula_behind_white_space_is_text_too():
+    cells = ["\tx", "\rx", " =1"]
+    text = "".join(csv_texts(iter([pl.DataFrame({"cell": cells})]), on_terminal=False))
+    assert list(csv.reader(io.StringIO(text, newline="")))[1:] == [[f"'{cell}"] for cell in cells]
 
 
 def test_csv_holds_no_formula_and_other_formats_keep_every_letter(cli):

@@ -134,3 +134,16 @@ def test_lastfm_gives_ten_named_artists(cli, shared):
     result = cli("recommend", archive, "--user", 2, "--model", "restart-walk", "--format", "json")
     assert len({row["title"] for row in result.rows} - {None}) == 10
     assert result.err == ""
+
+
+def test_recent_events_come_from_a_file(cli, saved, model):
+    user, item = model.users[0], model.recommend(model.users[0])["item_id"][0]
+    Path("lately.csv").write_text(f"member,product,stars\n{user},{item},2\nguest,{item},5\n")
+    recent = {"user_id": [user, "guest"], "item_id": [item, item], "rating": [2, 5]}
+    asked = saved, "--user", "guest", "--recent", "lately.csv", "--format", "json"
+    rows = cli("recommend", *asked, "--user", user).rows
+    expected = model.recommend(["guest", user], recent=recent)
+    assert [row["item_id"] for row in rows] == expected["item_id"].to_list()
+    assert item not in expected["item_id"]
+    shares = cli("explain", *asked, "--item", rows[0]["item_id"]).rows
+    assert sum(row["share"] for row in shares) == pytest.approx(rows[0]["score"], rel=1e-3)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.rows import NOBODY
-from folkwalk.errors import FolkwalkError
+from folkwalk.errors import FolkwalkError, FolkwalkWarning
 from tests.data.oracle import TAGS, actual, expected, frozen, tables
 
 NOON = datetime(2021, 3, 4, 12, tzinfo=UTC)
@@ -70,7 +70,8 @@ TAG_COLUMNS = {
     ],
 )
 def test_every_kind_of_table_gives_the_same_dataset(convert):
-    assert frozen(Dataset(tags=convert(TAG_COLUMNS))) == frozen(Dataset(tags=TAG_COLUMNS))
+    with pytest.warns(FolkwalkWarning, match="ignored"):
+        assert frozen(Dataset(tags=convert(TAG_COLUMNS))) == frozen(Dataset(tags=TAG_COLUMNS))
 
 
 def test_pandas_needs_no_pyarrow():

@@ -8,9 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.notes import Note
 from folkwalk.data.rows import select
 from folkwalk.errors import FolkwalkError
-from tests.data.oracle import ITEMS, USERS, actual, expected, frozen, key, name, pair, tables
+from tests.data.oracle import (
+    ITEMS,
+    USERS,
+    actual,
+    expected,
+    final_weights,
+    frozen,
+    key,
+    name,
+    pair,
+    tables,
+)
 
 
 def leaving_out(source, users=(), items=()):
@@ -45,6 +57,11 @@ def after(base, add, remove, directed):
 @given(tables(), tables(), tables(), st.booleans())
 def test_an_edit_equals_a_fresh_dataset(base, add, remove, directed):
     remove = {table: rows + base[table][:1] for table, rows in remove.items()}
+    # An added event that has no date comes after its pair's others, as in no fresh dataset.
+    earlier = {pair(row) for row in base["saves"]}
+    later = {pair(row) for row in add["saves"]} & earlier
+    for rows in (base, add):
+        rows["saves"] = [r for r in rows["saves"] if r["timestamp"] or pair(r) not in later]
     data = Dataset.from_state(*Dataset(**base, directed=directed).state())
     before = frozen(data)
     edited = data.edited(add=Dataset(**add), remove=Dataset(**remove))
@@ -62,7 +79,7 @@ def test_forgetting_leaves_the_bytes_of_a_dataset_that_never_knew(source, users,
 
 def test_a_spelling_leaves_with_its_only_user_even_after_other_rows():
     tags = {"user_id": ["ada", "ada", "bo"], "item_id": [1, 2, 1], "tag": ["JaZZ", "JaZZ", "jazz"]}
-    data = Dataset(tags=tags).with_notes(["ada.html: 2 bookmarks"])
+    data = Dataset.of(Dataset(tags=tags).contents, [Note("ada.html", ["2 bookmarks"])])
     assert data.tag_names.series.to_list() == ["JaZZ"]
     for source in (data, data.with_rows(data.rows)):
         rest = source.without("ada")
@@ -76,8 +93,9 @@ def test_a_spelling_leaves_with_its_only_user_even_after_other_rows():
 @given(tables(), st.integers(0, 3), st.integers(0, 3))
 def test_pruning_matches_the_plain_loop(source, min_items, min_users):
     users, items, saves, tags, _ = expected(**source)
-    refused = {(u, i) for u, i, weight, _ in saves if weight == 0}
-    held = {row[:2] for row in saves | tags if row[0] is not None} - refused
+    weights = final_weights([source["saves"]])
+    held = {row[:2] for row in [*saves, *tags] if row[0] is not None}
+    held -= {ids for ids, weight in weights.items() if weight == 0}
     while True:
         by_user, by_item = Counter(u for u, _ in held), Counter(i for _, i in held)
         kept = {(u, i) for u, i in held if by_user[u] >= min_items and by_item[i] >= min_users}
@@ -123,7 +141,8 @@ def test_other_rows_keep_or_compact_the_vocabularies(source, random):
 def test_the_first_id_type_stays_where_it_can(added, dtype):
     data = Dataset(items=pl.DataFrame({"item_id": [1]}, schema={"item_id": pl.Int16}))
     ids = data.edited(add=Dataset(items={"item_id": [added]})).item_ids
-    assert ids.dtype == dtype
+    assert ids.series.dtype == dtype
+    assert ids.take(ids.find([1])).to_list() == [1]
     assert set(map(str, ids.series)) == {"1", str(added)}
 
 

@@ -2,7 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from folkwalk.data.row_keys import distinct_taggings, locate, sort_order
+from folkwalk.data.order import ordered_taggings
+from folkwalk.data.row_keys import locate, sort_order
+from folkwalk.data.rows import Taggings
 
 # Three codes of 31 bits do not fit one key.
 CODES = st.sampled_from([0, 1, 2, 2**20, 2**31 - 2, 2**31 - 1])
@@ -13,14 +15,15 @@ def columns(rows):
     return list(np.array(rows, np.int32).reshape(-1, 3).T)
 
 
-@given(TRIPLES)
-def test_the_order_is_pythons_stable_one(rows):
+@given(TRIPLES, st.sampled_from([1, 100]))
+def test_the_order_is_pythons_stable_one(rows, copies):
+    rows *= copies  # many rows take another path
     assert sort_order(columns(rows)).tolist() == sorted(range(len(rows)), key=rows.__getitem__)
 
 
 @given(TRIPLES, st.booleans())
 def test_wide_triples_stay_apart(rows, dated):
-    merged = distinct_taggings(*columns(rows), np.arange(len(rows)) if dated else None)
+    merged = ordered_taggings(Taggings(*columns(rows), np.arange(len(rows)) if dated else None))
     assert list(zip(*merged[:3], strict=True)) == sorted(set(rows))
     if dated and rows:
         assert merged.time.tolist() == [rows.index(row) for row in sorted(set(rows))]

@@ -61,3 +61,23 @@ def test_a_file_opens_whole_and_survives_saving_again(name, tmp_path):
         assert lists.rows() == [
             (*row[:2], pytest.approx(row[2], abs=0.01)) for row in released["lists"]
         ]
+
+
+def test_a_later_rating_replaces_a_migrated_one():
+    model = fw.load(FORMAT_1 / "blend-dated.fwalk")
+    user, item = model.data.saves.filter(weight=5).row(0)[:2]
+    for stars, weight in ((4, 4), (1, 0)):
+        rated = fw.Dataset(saves={"user_id": [user], "item_id": [item], "rating": [stars]})
+        saves = model.update(add=rated).data.saves
+        assert saves.filter(user_id=user, item_id=item)["weight"].to_list() == [weight]
+
+
+def test_padded_ids_are_trimmed_so_that_they_can_still_be_found():
+    data = fw.load(FORMAT_1 / "padded-ids.fwalk").data
+    assert data.saves.drop("weight").rows() == [
+        ("ada", "a"),
+        ("ada", "b"),
+        ("bo", "b"),
+        ("cy", "a"),
+    ]
+    assert data.items.rows() == [("b", "Bee")]

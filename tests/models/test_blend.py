@@ -131,7 +131,7 @@ def test_a_hidden_pair_takes_its_tags_along_and_nothing_else():
 def test_the_timeline_counts_only_what_came_before():
     graph = Graph(questions(60).rows)
     timeline = Timeline(WeightedGraph(graph, Hyperparameters.of(graph, 0)))
-    _, item, _, time = graph.rows.saves
+    item, time = graph.pairs.item, graph.pairs.time
     items = np.arange(60)
     for now in (np.sort(time)[70], LATEST):
         before = np.bincount(item[time < now], minlength=60)

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import folkwalk as fw
+from folkwalk.models.queries import Queries
 from tests.graphs import Tables, random_tables, tables
 from tests.models import formulas
 
@@ -41,7 +42,9 @@ RESTART_SETTINGS = st.fixed_dictionaries(
 
 def score_matrix(fitted, rows, users):
     listed = fitted.recommend(users, k=len(rows.item_ids), include_seen=True)
-    assert listed.height == len(users) * len(rows.item_ids)
+    queries = Queries.of_users(fitted.graph, fitted.data.user_ids.find(users))
+    dismissed = queries.dismissed
+    assert listed.height + dismissed.edges == len(users) * len(rows.item_ids)
     assert ((listed["score"] > 0) == (listed["source"] == "walk")).all()
     scores = np.zeros((len(users), len(rows.item_ids)))
     places = (
@@ -49,6 +52,9 @@ def score_matrix(fitted, rows, users):
         np.searchsorted(rows.item_ids, listed["item_id"]),
     )
     scores[places] = listed["score"]
+    # No list shows a dismissed item, but the equations score it like any other.
+    shares = fitted.scorer.contributions(queries, dismissed).values()
+    scores[dismissed.row_of_each_edge(), dismissed.indices] = sum(shares)
     return scores
 
 

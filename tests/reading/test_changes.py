@@ -63,11 +63,11 @@ def test_added_ratings_are_not_judged_on_a_guessed_scale_of_their_own(write):
     data = read(write("user,item,rating\nada,a,9\nbo,a,2\n")).without(users="bo")
     data = Dataset.from_state(*data.state())
     low = write("user,item,rating\ncy,a,4\n", "low.csv")
-    with pytest.raises(FolkwalkError, match=r"min_weight=5\.5"):
-        data.edited(add=read(low))
     high = write("user,item,rating\ndi,a,8\n", "high.csv")
-    edited = data.edited(add=read(low, min_weight=5.5)).edited(add=read(high))
+    edited = data.edited(add=read(low)).edited(add=read(high))
     assert edited.saves["weight"].to_list() == [9, 0, 8]
+    with pytest.raises(FolkwalkError, match=r"5\.5 up.*min_weight"):
+        data.edited(add=read(write("user,item,rating\ndi,a,80\n", "other.csv")))
 
 
 def test_an_item_keeps_its_title_when_its_only_save_is_replaced(write):

@@ -110,7 +110,7 @@ def test_movielens(shared):
             (user, item, float(stars)) for user, item, stars, _ in list(csv.reader(file))[1:]
         }
     expected = {(user, item, stars * (stars >= 3)) for user, item, stars in ratings}
-    assert set(data.saves.drop("timestamp").rows()) == expected
+    assert set(data.saves.drop("timestamp", "rating").rows()) == expected
     genres = set(data.tags.filter(pl.col("user_id").is_null())["tag"])
     assert "genre:comedy" in genres and len(genres) == 19
     assert data.items["title"].count() == len(data.item_ids)

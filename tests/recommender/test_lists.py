@@ -14,6 +14,7 @@ from tests.recommender.suite import (
     AVAILABLE,
     DATA,
     EVERYTHING,
+    HELD,
     HOLDERS,
     SEEN,
     TABLES,
@@ -156,7 +157,8 @@ def test_an_earlier_list_can_be_denied_as_it_is(model):
 
 def test_include_seen_adds_the_users_own_items_and_changes_no_score(model):
     listed = fitted(model).recommend("user05", k=EVERYTHING, include_seen=True)
-    assert set(listed["item_id"]) == AVAILABLE
+    dismissed = SEEN["user05"] - HELD["user05"]
+    assert dismissed and set(listed["item_id"]) == AVAILABLE - dismissed
     unseen = narrowed(listed, ~ITEM.is_in(SEEN["user05"]))
     assert_same(unseen, whole_lists(model).filter(user_id="user05"))
 

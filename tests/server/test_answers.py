@@ -145,3 +145,18 @@ def test_metrics_count_requests_under_a_closed_set_of_labels(read_only):
     assert 'folkwalk_request_seconds_count{method="GET",path="/api/recommend",status="200"}' in text
     assert 'path="other",status="404"' in text
     assert "secret" not in text
+
+
+def test_recent_events_are_the_librarys(read_only, model):
+    recent = [
+        {"user_id": "ada", "item_id": "alien", "event": "dislike"},
+        {"user_id": "guest", "item_id": "heat", "timestamp": "2024-05-31"},
+        {"user_id": "guest", "item_id": "unheard"},
+    ]
+    for each in read_only.post("recommend", users=["ada", "guest"], recent=recent)["lists"]:
+        user, rows = each["user_id"], each["items"]
+        same(rows, model.recommend(user, recent=recent))
+        assert read_only.post("recommend", user=user, recent=recent)["items"] == rows
+        found = read_only.post("explain", user=user, item=rows[0]["item_id"], recent=recent)
+        assert found["score"] == pytest.approx(rows[0]["score"], rel=1e-3)
+    assert "no user" in refused(read_only.http.post("/api/recommend", json={"recent": recent}), 422)

@@ -168,7 +168,7 @@ def change(folder, statement):
 @pytest.mark.parametrize(
     ("harm", "cause"),
     [
-        (lambda folder: change(folder, "PRAGMA user_version = 2"), "version 2.*Upgrade"),
+        (lambda folder: change(folder, "PRAGMA user_version = 3"), "version 3.*Upgrade"),
         (lambda folder: change(folder, "PRAGMA application_id = 5"), "another program"),
         (lambda folder: (folder / "events.sqlite").write_bytes(b"junk" * 999), "damaged"),
         (lambda folder: (folder / "events.sqlite").unlink(), "no log"),

@@ -63,7 +63,7 @@ def test_a_new_item_can_be_asked_about_at_once(unhurried, model):
     audience = unhurried.get("recommend-users", item="fresh", k=1)["users"]
     assert audience[0]["user_id"] in model.data.tags.filter(tag="horror")["user_id"]
     suggested = unhurried.get("suggest-tags", user="ada", item="fresh", k=2)["tags"]
-    assert [row["tag"] for row in suggested] == ["Horror", "unheard"]
+    assert [row["tag"] for row in suggested] == ["horror", "unheard"]
     assert unhurried.get("search", q="fresh fr")["items"] == [item]
     assert unhurried.get("explain", user="ada", item="fresh")["routes"] == []
     unhurried.save("fan", "fresh")
@@ -216,3 +216,51 @@ def test_old_snapshots_are_unmapped(eager):
         return [path for path in paths if ".fwalk" in path]
 
     until(lambda: mapped() == [str(*eager.state.glob("*.fwalk"))], "one mapped snapshot")
+
+
+def test_a_changed_mind_shows_at_once_and_after_the_rebuild(unhurried, eager):
+    for server in (unhurried, eager):
+        server.save("fickle ", "up", "heat", "moon")
+        server.save("fickle", "alien", rating=5)
+        server.save("fickle", "alien", rating=1)
+        server.save(" fickle", "up", weight=0)
+        server.save("fickle", "heat", event="Not_Interested")
+        server.save("fickle", "arrival", event="impression")
+    eager.rebuilt()
+    for server in (unhurried, eager):
+        assert server.held("fickle") == ["moon"]
+        listed = set(server.listed("fickle", k=200, include_seen=True))
+        assert listed & {"alien", "up", "heat", "moon", "arrival"} == {"moon", "arrival"}
+
+
+def test_eight_digits_are_a_day_in_an_event(eager):
+    eager.post("events", add={"items": [{"item_id": "dated", "timestamp": 20240531}]})
+    eager.rebuilt()
+    assert "dated" in eager.listed("ada", since=20240531, k=200)
+    assert "dated" not in eager.listed("ada", since="2024-06-01", k=200)
+
+
+def test_a_forgotten_users_bookmark_takes_its_title_and_address_along(eager):
+    url = "https://example.com/secret-diary"
+    described = {"item_id": "bookmark", "title": "Secret Diary", "url": url}
+    rows = {"saves": [{"user_id": "diarist", "item_id": "bookmark"}], "items": [described]}
+    for rebuild_between in (True, False):
+        eager.post("events", add=rows)
+        if rebuild_between:
+            eager.rebuilt()
+        assert eager.get("search", q="secret")["items"] == [described]
+        eager.delete("users", user="diarist")
+        assert eager.get("search", q="secret")["items"] == []
+        eager.rebuilt()
+        assert traces(eager.state, "Secret Diary") == traces(eager.state, url) == []
+
+
+def test_stock_beside_a_purchase_is_the_catalogues_word(unhurried):
+    item = unhurried.listed("zoe")[0]
+    purchase = {"user_id": "last-buyer", "item_id": item, "event": "purchase"}
+    stock = {"item_id": item, "available": False}
+    unhurried.post("events", add={"saves": [purchase], "items": [stock]})
+    unhurried.delete("users", user="last-buyer")
+    assert item not in unhurried.listed("zoe")
+    unhurried.post("events", add={"items": [stock | {"available": True}]})
+    assert unhurried.listed("zoe")[0] == item

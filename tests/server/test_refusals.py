@@ -52,7 +52,7 @@ def save(fields):
         (save('"item_id": "a", "weight": NaN'), 400, "not valid JSON"),
         (save('"item_id": "a", "weight": 1e999'), 422, "add.saves[1].weight is inf"),
         (save('"item_id": "a", "weight": 3e38'), 422, "add.saves[1].weight"),
-        (save('"item_id": "a", "weight": -3'), 422, "add.saves[1].weight is -3"),
+        (save('"item_id": "a", "weight": -3'), 422, "add.saves[1]: weight is -3"),
         (save('"item_id": "a", "timestamp": "01-02-03"'), 422, "timestamp"),
         (save('"item_id": null'), 422, "add.saves[1].item_id is missing"),
         (save('"item_id": 1.5'), 422, "item_id is 1.5"),

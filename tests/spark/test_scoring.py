@@ -146,3 +146,21 @@ def test_the_lists_survive_the_loss_of_an_executor(adapter, cluster, spread, mod
         (tmp_path / "killed").touch()
         job.result()
     assert not victim.is_running()
+
+
+@pytest.mark.parametrize("in_spark", [True, False])
+def test_recent_events_reach_their_own_users_and_make_sessions(adapter, spread, model, in_spark):
+    best = model.recommend([1, 2], k=1)
+    recent = pl.DataFrame(
+        {
+            "user_id": [1, 2, 9999],
+            "item_id": [*best["item_id"], "item 1"],
+            "event": ["view", "dislike", None],
+            "timestamp": pl.Series([1_700_000_000_000_000] * 3).cast(pl.Datetime("us", "UTC")),
+        }
+    )
+    users, given = [1, 2, 3, 9999], spread(recent) if in_spark else recent
+    lists = adapter.recommend(model, users, recent=given, include_seen=True)
+    assert_same_lists(lists, model.recommend(users, recent=recent, include_seen=True))
+    with pytest.raises(fw.UnknownIdError, match="8888"):
+        adapter.recommend(model, [9999, 8888], recent=given)

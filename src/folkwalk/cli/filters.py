@@ -1,54 +1,68 @@
 """The options that narrow or annotate a list of items."""
 
-from dataclasses import dataclass
+from dataclasses import field, make_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from folkwalk.cli.help import list_option
+from folkwalk.cli.read_options import ReadFlags
+from folkwalk.options import OPTIONS, Form
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset
-    from folkwalk.recommender.options import ListOptions
-
 
 Length = Annotated[int, list_option("-k", "N", "How many to list.", min=1)]
 Offset = Annotated[int, list_option("--offset", "N", "Skip this many of the best.", min=0)]
 
-
-@dataclass(frozen=True)
-class Filters:
-    allow: Annotated[
+#: For each form of option: its type, its default, and its value's name and more in the help.
+_FORMS: dict[Form, tuple[Any, object, str | None, str]] = {
+    "count": (int, 0, "N", ""),
+    "flag": (bool, False, None, ""),
+    "items": (
         list[str] | None,
-        list_option("--allow", "ID|FILE", "Only these: an item, or a file of items or of pairs."),
-    ] = None
-    deny: Annotated[
-        list[str] | None, list_option("--deny", "ID|FILE", "Never these. Both are repeatable.")
-    ] = None
-    tagged: Annotated[
-        list[str] | None,
-        list_option("--tagged", "TAG", "Only items with any such tag. Repeatable."),
-    ] = None
-    since: Annotated[str | None, list_option("--since", "DATE", "Only items this new.")] = None
-    include_seen: Annotated[
-        bool, list_option("--include-seen", None, "Also list what the user already has.")
-    ] = False
-    why: Annotated[bool, list_option("--why", None, "Give a reason for each item.")] = False
+        None,
+        "ID|FILE",
+        " An id, or a file of items or pairs. Repeatable.",
+    ),
+    "tags": (list[str] | None, None, "TAG", " Repeatable."),
+    "time": (str | None, None, "DATE", ""),
+    "events": (list[Path] | None, None, "FILE", " Repeatable."),
+}
 
-    @property
-    def inputs(self) -> list[Path]:
-        """What may turn out to be files."""
-        return [Path(value) for value in (*(self.allow or ()), *(self.deny or ()))]
 
-    def options(self, data: "Dataset", offset: int) -> "ListOptions":
-        from folkwalk.cli.id_files import items_or_pairs, warn_of_unknown
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
-        warn_of_unknown("--tagged", "tag", data.tag_names, self.tagged or [])
-        return {
-            "offset": offset,
-            "allow": items_or_pairs("--allow", self.allow, data.item_ids),
-            "deny": items_or_pairs("--deny", self.deny, data.item_ids),
-            "tagged": self.tagged,
-            "since": self.since,
-            "include_seen": self.include_seen,
-            "why": self.why,
-        }
+
+def _field(name: str, form: Form, meaning: str) -> tuple[str, Any, Any]:
+    kind, default, metavar, more = _FORMS[form]
+    bounds: dict[str, Any] = {"min": 0} if form == "count" else {}
+    declared = list_option(_flag(name), metavar, f"{meaning}.{more}", **bounds)
+    return name, Annotated[kind, declared], field(default=default)
+
+
+Filters: Any = make_dataclass("Filters", [_field(name, *each) for name, each in OPTIONS.items()])
+
+
+def files_in(filters: Filters) -> list[Path]:
+    """What may turn out to be files."""
+    named = (getattr(filters, n) for n, each in OPTIONS.items() if each.form in ("items", "events"))
+    return [Path(value) for values in named for value in values or ()]
+
+
+def list_options(filters: Filters, data: "Dataset", reading: ReadFlags) -> dict[str, Any]:
+    from folkwalk.cli.id_files import items_or_pairs, warn_of_unknown
+
+    options = dict(vars(filters))
+    for name, (form, _) in OPTIONS.items():
+        if form == "items":
+            options[name] = items_or_pairs(_flag(name), options[name], data.item_ids)
+        elif form == "tags":
+            warn_of_unknown(_flag(name), "tag", data.tag_names, options[name] or [])
+        elif form == "events":
+            options[name] = read_events(options[name], reading)
+    return options
+
+
+def read_events(paths: list[Path] | None, reading: ReadFlags) -> "Dataset | None":
+    return reading.read((), saves=paths) if paths else None

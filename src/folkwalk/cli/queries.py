@@ -1,12 +1,13 @@
 """The commands that ask a model something."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from folkwalk.cli.choice import ModelChoice
-from folkwalk.cli.filters import Filters, Length, Offset
+from folkwalk.cli.filters import Filters, Length, Offset, files_in, list_options, read_events
 from folkwalk.cli.groups import flags_given
 from folkwalk.cli.help import option
 from folkwalk.cli.messages import UsageError
@@ -38,7 +39,6 @@ def recommend(
         typer.Option(metavar="POLICY", help="For an unknown --user: error, popular or skip."),
     ] = OnUnknown.ERROR,
     k: Length = 10,
-    offset: Offset = 0,
     filters: Filters,
     output: Output,
     choice: ModelChoice,
@@ -53,9 +53,9 @@ def recommend(
         raise UsageError("Say who it is for: either --all, or --user, --item, --tag or --friend.")
     if seeded and user and (len(user) > 1 or on_unknown is not OnUnknown.ERROR):
         raise UsageError("--item, --tag and --friend steer one --user, who must be known.")
-    output.check(*source.inputs, *filters.inputs, choice.settings)
+    output.check(*source.inputs, *files_in(filters), choice.settings)
     model = source.recommender(choice)
-    options = filters.options(model.data, offset)
+    options = list_options(filters, model.data, source.reading)
     if seeded:
         output.write(
             model.recommend_for(item, tag, friend, user[0] if user else None, k, **options)
@@ -75,7 +75,6 @@ def similar(
         str | None, option("--who-should-see", "ID", "The users to show this item to.")
     ] = None,
     k: Length = 10,
-    offset: Offset = 0,
     filters: Filters,
     output: Output,
     choice: ModelChoice,
@@ -84,16 +83,18 @@ def similar(
     """List similar items, people to follow, or who should see an item."""
     if sum(asked is not None for asked in (item, user, who_should_see)) != 1:
         raise UsageError("Give one of --item, --user and --who-should-see.")
-    if not item and (flags := flags_given(filters)):
+    if not item and (flags := [flag for flag in flags_given(filters) if flag != "--offset"]):
         raise UsageError(f"{flags[0]} is for lists of items, and this is a list of people.")
-    output.check(*source.inputs, *filters.inputs, choice.settings)
+    output.check(*source.inputs, *files_in(filters), choice.settings)
     model = source.recommender(choice)
     if item:
-        output.write(model.similar_items(item, k, **filters.options(model.data, offset)))
+        output.write(
+            model.similar_items(item, k, **list_options(filters, model.data, source.reading))
+        )
     elif user is not None:
-        output.write(model.similar_users(user, k, offset=offset))
+        output.write(model.similar_users(user, k, offset=filters.offset))
     elif who_should_see is not None:
-        output.write(model.recommend_users(who_should_see, k, offset=offset))
+        output.write(model.recommend_users(who_should_see, k, offset=filters.offset))
 
 
 def suggest_tags(
@@ -117,14 +118,15 @@ def explain(
     *,
     user: Annotated[str, option("--user", "ID", "Whose score.")],
     item: Annotated[str, option("--item", "ID", "For which item.")],
+    recent: Annotated[list[Path] | None, option("--recent", "FILE", "As for recommend.")] = None,
     output: Output,
     choice: ModelChoice,
     source: Source,
 ) -> None:
     """Show each route's share of an item's score, and what carried it."""
-    output.check(*source.inputs, choice.settings)
+    output.check(*source.inputs, *recent or (), choice.settings)
     model = source.recommender(choice)
-    routes = model.explain(user, item)
+    routes = model.explain(user, item, recent=read_events(recent, source.reading))
     titles = model.data.details(model.data.item_ids.find([item])).get("title")
     name = item if titles is None else titles[0] or item
     shares = routes.drop("why").rename(lambda column: column.removeprefix("because_"))

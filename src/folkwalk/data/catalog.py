@@ -8,10 +8,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from folkwalk.data.rows import UNDATED, Codes, Times, if_dated
+from folkwalk.data.schema import SCHEMA
 from folkwalk.data.texts import Texts
 
 UNSTATED = -1
-TEXT_FIELDS = ("title", "url")
+TEXT_FIELDS = tuple(column.name for column in SCHEMA["items"] if column.type == "text")
+_FRAME = pl.Schema(
+    {"item": pl.Int32, "listed": pl.Boolean}
+    | dict.fromkeys(TEXT_FIELDS, pl.String)
+    | {"timestamp": pl.Datetime("us"), "available": pl.Boolean}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +25,7 @@ class Catalog:
     """One entry for each item of the dataset.
 
     It is edited as a frame with a row for each item of which anything is known: `item` (its code),
-    `listed`, `title`, `url`, `time` and `available`, null where nothing was stated.
+    `listed` and the columns of `items`, null where nothing was stated.
     """
 
     # A listed item stays without events. One that got its title from an event leaves with the last.
@@ -34,16 +40,19 @@ class Catalog:
 
     @classmethod
     def of(cls, frame: pl.DataFrame, item_count: int) -> "Catalog":
-        """From a frame with at most one row for an item."""
+        """From rows in rising order of authority: an item takes the last value of each field."""
         if frame.is_empty():
             return cls.blank(item_count)
+        frame = pl.concat([pl.DataFrame(schema=_FRAME), frame], how="diagonal")
+        if np.bincount(frame["item"]).max() > 1:
+            frame = frame.group_by("item").last(ignore_nulls=True)
         row = np.full(item_count, len(frame), np.uint32)
         row[frame["item"].to_numpy()] = np.arange(len(frame))
         spread = pl.concat([frame, frame.clear(1)])[row]
         return cls(
             listed=spread["listed"].fill_null(False).to_numpy(),
             available=spread["available"].cast(pl.Int8).fill_null(UNSTATED).to_numpy(),
-            time=if_dated(spread["time"].fill_null(UNDATED).to_numpy()),
+            time=if_dated(spread["timestamp"].to_physical().fill_null(UNDATED).to_numpy()),
             texts={
                 name: Texts.of(spread[name])
                 for name in TEXT_FIELDS
@@ -55,6 +64,7 @@ class Catalog:
     def known(self) -> NDArray[np.bool_]:
         """The items of which anything is stated."""
         known: NDArray[np.bool_] = self.listed | (self.available != UNSTATED)
+        known |= False if self.time is None else self.time > UNDATED
         for each in self.texts.values():
             known |= np.diff(each.offsets) > 0
         return known
@@ -69,7 +79,7 @@ class Catalog:
                 "item": items,
                 "listed": pl.Series(self.listed[items]).replace(False, None),
                 **{name: texts.get(name, nothing) for name in TEXT_FIELDS},
-                "time": pl.Series(time).replace(UNDATED, None),
+                "timestamp": pl.Series(time).replace(UNDATED, None).cast(pl.Datetime("us")),
                 "available": pl.Series(self.available[items]).replace(UNSTATED, None) == 1,
             }
         )
@@ -93,15 +103,6 @@ class Catalog:
                 for name, texts in self.texts.items()
             },
         )
-
-    def overwritten(self, other: "Catalog", codes: Codes) -> "Catalog":
-        """With the fields that `other` states, for the items that have these codes here."""
-        if not other.known.any():
-            return self
-        news = other.frame().with_columns(item=codes[other.known])
-        both = news.join(self.frame(), on="item", how="full", coalesce=True, suffix="_old")
-        fields = (pl.coalesce(name, f"{name}_old") for name in news.columns if name != "item")
-        return Catalog.of(both.select("item", *fields), len(self.listed))
 
     def keep(self, kept: NDArray[np.bool_]) -> "Catalog":
         """The catalog of a dataset that has only the kept items."""

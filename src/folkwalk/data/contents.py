@@ -1,50 +1,70 @@
 """All that a Dataset holds, and the parts that follow from the rest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, is_dataclass, replace
+from dataclasses import dataclass, is_dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from folkwalk.data.catalog import Catalog
 from folkwalk.data.codes import gather, renumbering
-from folkwalk.data.row_keys import distinct_taggings
+from folkwalk.data.events import pairs
+from folkwalk.data.meanings import Meanings
+from folkwalk.data.order import ordered_taggings
+from folkwalk.data.row_keys import locate, run_starts
 from folkwalk.data.rows import (
+    NOBODY,
     UNDATED,
     Codes,
     Friendships,
+    Kind,
     Rows,
     Saves,
     Table,
+    Tables,
     Taggings,
     Times,
-    if_dated,
+    code_columns,
+    filled,
+    select,
 )
 from folkwalk.data.tags import TagVocabulary
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError, shown
 
 _NEVER = np.iinfo(np.int64).max
+_HEAVIEST = float(np.finfo(np.float32).max)
+
+
+class Names(NamedTuple):
+    """What the codes stand for, by noun."""
+
+    user: Vocabulary
+    item: Vocabulary
+    tag: TagVocabulary
+    kind: Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    user_ids: Vocabulary
-    item_ids: Vocabulary
-    tag_names: TagVocabulary
+    names: Names
     rows: Rows
     # The taggings with spellings for tags, so that a spelling leaves with those who used it.
     spelled: Taggings
-    # The friendships in the direction given, for when they are added to a directed dataset.
-    follows: Friendships
     catalog: Catalog
     directed: bool
-    # The lowest good rating of each file of ratings, so that later ones are judged alike.
-    thresholds: tuple[float, ...] = ()
+    meanings: Meanings
+    # The friendships in the direction given, for when they are added to a directed dataset.
+    follows: Friendships | None = None
 
     def __post_init__(self) -> None:
         for array in _arrays(self):
             array.flags.writeable = False
+
+    @property
+    def tables(self) -> Tables:
+        return self.rows.tables | {"tags": self.spelled}
 
 
 def _arrays(value: object) -> Iterator[NDArray[np.generic]]:
@@ -58,106 +78,94 @@ def _arrays(value: object) -> Iterator[NDArray[np.generic]]:
 
 
 def assemble(
-    user_ids: Vocabulary,
-    item_ids: Vocabulary,
-    tag_names: TagVocabulary,
-    saves: Saves,
-    spelled: Taggings,
-    friendships: Friendships,
-    catalog: Catalog,
-    *,
-    directed: bool,
+    names: Names, tables: Tables, catalog: Catalog, directed: bool, meanings: Meanings
 ) -> Contents:
-    """Complete a dataset from its sorted, distinct tables."""
-    if np.isinf(saves.weight.max(initial=0)):
-        row = int(saves.weight.argmax())
-        user = shown(user_ids.take([saves.user[row]]).item())
-        item = shown(item_ids.take([saves.item[row]]).item())
+    """Complete a dataset from its ordered tables, whose taggings hold spellings."""
+    saves, spelled = tables["saves"], tables["tags"]
+    kinds, taggings = kinds_of(names.kind, meanings), _fold_spellings(spelled, names.tag)
+    _check_sums(names, saves, kinds)
+    rows = Rows(
+        user_count=len(names.user),
+        item_count=len(names.item),
+        tag_count=len(names.tag),
+        saves=saves,
+        taggings=taggings,
+        friendships=tables["friends"],
+        item_time=item_times(saves, taggings, catalog),
+        item_available=catalog.available != 0,
+        kinds=kinds,
+    )
+    names = names._replace(tag=names.tag.elect(spelled.tag))
+    return Contents(names, rows, spelled, catalog, directed, meanings)
+
+
+def kinds_of(kind_names: Vocabulary, meanings: Meanings) -> tuple[Kind, ...]:
+    names = kind_names.series.to_list() if len(kind_names) else []
+    return tuple(Kind(name, meanings.of(name)) for name in names)
+
+
+def _check_sums(names: Names, saves: Saves, kinds: tuple[Kind, ...]) -> None:
+    if float(saves.weight.max(initial=0)) * len(saves.weight) <= _HEAVIEST:
+        return
+    totals = pairs(saves, kinds)
+    if np.isinf(totals.weight[row := int(totals.weight.argmax())]):
+        user = shown(names.user.take([totals.user[row]]).item())
+        item = shown(names.item.take([totals.item[row]]).item())
         raise FolkwalkError(
             f"saves: the weights of user {user} on item {item} add up to more than "
-            f"{np.finfo(np.float32).max:.1e}; scale the weights down."
+            f"{_HEAVIEST:.1e}; scale the weights down."
         )
-    taggings = _fold_spellings(spelled, tag_names)
-    rows = Rows(
-        len(user_ids),
-        len(item_ids),
-        len(tag_names),
-        saves,
-        taggings,
-        friendships,
-        _item_times(saves, taggings, catalog),
-        catalog.available != 0,
-    )
-    tag_names = tag_names.elect(spelled.tag)
-    return Contents(user_ids, item_ids, tag_names, rows, spelled, friendships, catalog, directed)
 
 
 def _fold_spellings(spelled: Taggings, tag_names: TagVocabulary) -> Taggings:
     if not tag_names.has_variants:
         return spelled
-    user, item, _, time = spelled
-    tag = gather(tag_names.spelling_tag, spelled.tag)
-    if np.any((tag[1:] == tag[:-1]) & (item[1:] == item[:-1]) & (user[1:] == user[:-1])):
-        return distinct_taggings(user, item, tag, time)
-    return Taggings(user, item, tag, time)
+    taggings = spelled._replace(tag=gather(tag_names.spelling_tag, spelled.tag))
+    return taggings if run_starts(*taggings[:3]).all() else ordered_taggings(taggings)
 
 
-def _item_times(saves: Saves, taggings: Taggings, catalog: Catalog) -> Times | None:
-    """Each item's stated date, or else that of its first dated event."""
+def item_times(saves: Saves, taggings: Taggings, catalog: Catalog) -> Times | None:
+    """Each item's stated date, or else its first event's. An undated event may be of any age."""
     if saves.time is None and taggings.time is None:
         return catalog.time
     first = np.full(len(catalog.listed), _NEVER)
-    for item, time in ((saves.item, saves.time), (taggings.item, taggings.time)):
-        if time is not None:
-            dated = slice(None) if time.min(initial=_NEVER) > UNDATED else time > UNDATED
-            np.minimum.at(first, item[dated], time[dated])
+    np.minimum.at(first, saves.item, UNDATED if saves.time is None else saves.time)
+    time = filled(taggings, "time")
+    # An undated tag tells nothing if it describes the item, or if its user's save has the date.
+    silent = time == UNDATED
+    asked = select(taggings, silent)
+    silent[silent] = (asked.user == NOBODY) | (locate(asked[:2], saves[:2]) >= 0)
+    np.minimum.at(first, taggings.item[~silent], time[~silent])
     first[first == _NEVER] = UNDATED
     return first if catalog.time is None else np.where(catalog.time > UNDATED, catalog.time, first)
 
 
-def recode(table: Table, **new_codes: Codes) -> Table:
-    """Renumber the named columns. Each mapping ends in -1, which is where NOBODY looks."""
-    columns = table._asdict()
-    for name, new_code in new_codes.items():
-        if not np.array_equal(new_code[:-1], np.arange(len(new_code) - 1)):
-            columns[name] = gather(new_code, columns[name])
-    return type(table)(**columns)
+def recode(table: Table, new_codes: dict[str, Codes]) -> Table:
+    """Renumber by noun. Each mapping ends in -1, which is where NOBODY looks."""
+    columns: dict[str, Any] = {
+        field: gather(new_codes[noun], codes)
+        for field, noun, codes in code_columns(table)
+        if not np.array_equal(new_codes[noun][:-1], np.arange(len(new_codes[noun]) - 1))
+    }
+    return table._replace(**columns)
 
 
-def compacted(contents: Contents) -> Contents:
+def compacted(names: Names, tables: Tables, catalog: Catalog) -> tuple[Names, Tables, Catalog]:
     """Drop the ids and spellings that no row mentions. Listed items stay."""
-    rows, spelled = contents.rows, contents.spelled
-    users = _mentioned(rows.user_count, rows.saves.user, spelled.user, *rows.friendships)
-    items = _mentioned(rows.item_count, rows.saves.item, spelled.item) | contents.catalog.listed
-    spellings = _mentioned(len(contents.tag_names.spellings), spelled.tag)
-    tag_names, tags = contents.tag_names.keep_spellings(spellings)
-    user, item = renumbering(users), renumbering(items)
-
-    spelled = recode(spelled, user=user, item=item, tag=renumbering(spellings))
-    rows = Rows(
-        int(users.sum()),
-        int(items.sum()),
-        int(tags.sum()),
-        recode(rows.saves, user=user, item=item),
-        _fold_spellings(spelled, tag_names),
-        recode(rows.friendships, user=user, friend=user),
-        None if rows.item_time is None else if_dated(rows.item_time[items]),
-        rows.item_available[items],
+    counts = len(names.user), len(names.item), len(names.tag.spellings), len(names.kind)
+    # The extra place takes NOBODY.
+    marks = {noun: np.zeros(n + 1, np.bool_) for noun, n in zip(Names._fields, counts, strict=True)}
+    for table in tables.values():
+        for _, noun, codes in code_columns(table):
+            marks[noun][codes] = True
+    kept = {noun: marked[:-1] for noun, marked in marks.items()}
+    kept["item"] |= catalog.listed
+    new_codes = {noun: renumbering(marked) for noun, marked in kept.items()}
+    names = Names(
+        names.user.keep(kept["user"]),
+        names.item.keep(kept["item"]),
+        names.tag.keep_spellings(kept["tag"]),
+        names.kind.keep(kept["kind"]),
     )
-    return replace(
-        contents,
-        user_ids=contents.user_ids.keep(users),
-        item_ids=contents.item_ids.keep(items),
-        tag_names=tag_names.elect(spelled.tag),
-        rows=rows,
-        spelled=spelled,
-        follows=rows.friendships,
-        catalog=contents.catalog.keep(items),
-    )
-
-
-def _mentioned(count: int, *columns: Codes) -> NDArray[np.bool_]:
-    mentioned = np.zeros(count + 1, np.bool_)  # the extra place takes NOBODY
-    for column in columns:
-        mentioned[column] = True
-    return mentioned[:-1]
+    tables = {name: recode(table, new_codes) for name, table in tables.items()}
+    return names, tables, catalog.keep(kept["item"])

@@ -1,49 +1,56 @@
 """The checked, immutable data that every model is fitted on."""
 
+import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from folkwalk.data import editing
-from folkwalk.data.builder import build
-from folkwalk.data.contents import Contents, compacted
+from folkwalk.data import versions
+from folkwalk.data.contents import Contents
+from folkwalk.data.events import without_turns
 from folkwalk.data.implied import Implied
 from folkwalk.data.k_core import survivors
+from folkwalk.data.meanings import Meanings
+from folkwalk.data.normaliser import normalised, unused_columns
 from folkwalk.data.notes import Note, as_lines
-from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
+from folkwalk.data.rows import Items, Meaning, Rows, Users
+from folkwalk.data.schema import SCHEMA, TableName
 from folkwalk.data.state import from_state, to_state
+from folkwalk.data.tables import Frames, as_frame
+from folkwalk.data.tags import check_language
+from folkwalk.data.texts import Positions
 from folkwalk.data.vocabulary import Vocabulary, as_positions
-from folkwalk.errors import FolkwalkError, whole_number
-from folkwalk.runtime.threads import refuse_forked
-
-_UTC = pl.Datetime("us", "UTC")
+from folkwalk.errors import FolkwalkError, FolkwalkWarning, counted, shown, whole_number
+from folkwalk.runtime.forks import guarded
 
 
+@guarded
 class Dataset:
     """Saves, tags, friends and items, cleaned and numbered.
 
-    Each table is a polars, pandas or Arrow frame, a dict of columns or a list of dicts.
+    Each table is a polars, pandas or Arrow frame, a dict of columns or a list of dicts. A column
+    that is not used brings a warning.
 
     Args:
-        saves: `user_id`, `item_id`, and optionally `weight` and `timestamp`. A missing weight is 1
-            and repeated pairs add up. Weight 0 means seen, but not interested.
+        saves: Events: `user_id`, `item_id`, and optionally `weight`, `timestamp`, `event` and
+            `rating`. Interest adds up, a rating replaces an earlier one, and weight 0 dismisses.
         tags: `item_id`, `tag`, and optionally `user_id` and `timestamp`. A tag with no user
             describes the item; a user with no tag has just saved it.
         friends: `user_id` lists `friend_id`.
         items: `item_id`, and optionally `title`, `url`, `timestamp` and `available`.
         directed: Whether friendships run one way only, as follows do.
         stem: A Snowball language, such as "english", to make "running" and "runs" one tag.
+        events: What your own kinds of event mean, such as `{"skip": "dismissal"}`.
+        min_weight: The lowest good rating; or without ratings, the lowest weight of interest.
 
     >>> Dataset(saves={"user_id": ["ada", "ada", "bo"], "item_id": [1, 2, 1]})
     <Dataset: 2 users, 2 items, 3 saves>
     """
 
-    __slots__ = ("_contents", "_implied", "_notes")
+    __slots__ = ("_implied", "_notes", "contents")
 
     def __init__(
         self,
@@ -54,18 +61,40 @@ class Dataset:
         *,
         directed: bool = False,
         stem: str | None = None,
+        events: Mapping[str, Meaning] | None = None,
+        min_weight: float | None = None,
     ) -> None:
-        refuse_forked()
-        self._contents = build(saves, tags, friends, items, directed=directed, stem=stem)
-        self._notes: tuple[Note, ...] = ()
+        sources = dict(zip(SCHEMA, (saves, tags, friends, items), strict=True))
+        frames: Frames = {name: normalised(name, source) for name, source in sources.items()}
+        frames["saves"], meanings, facts = Meanings.stated(events).judged(
+            frames["saves"], min_weight
+        )
+        self.contents = _built(frames, meanings, directed, stem)
         self._implied = Implied()
+        unused = (unused_note(name, source) for name, source in sources.items())
+        self._notes: tuple[Note, ...] = (Note("saves", facts, set_aside=True), *unused)
 
     @classmethod
-    def _of(
-        cls, contents: Contents, notes: tuple[Note, ...], implied: Implied | None = None
+    def of_frames(
+        cls,
+        frames: Frames,
+        meanings: Meanings,
+        notes: Iterable[Note] = (),
+        implied: Implied | None = None,
+        *,
+        directed: bool,
+        stem: str | None,
+    ) -> "Dataset":
+        """From frames that are normalised already, and whose events are judged."""
+        frames = {name: normalised(name, None) for name in SCHEMA} | frames
+        return cls.of(_built(frames, meanings, directed, stem), notes, implied)
+
+    @classmethod
+    def of(
+        cls, contents: Contents, notes: Iterable[Note] = (), implied: Implied | None = None
     ) -> "Dataset":
         data = cls.__new__(cls)
-        data._contents, data._notes, data._implied = contents, notes, implied or Implied()
+        data.contents, data._notes, data._implied = contents, tuple(notes), implied or Implied()
         return data
 
     def __repr__(self) -> str:
@@ -74,53 +103,49 @@ class Dataset:
     def in_words(self) -> str:
         """Such as "2 users, 1 item, 2 saves"."""
         counts = self.counts().items()
-        return (
-            ", ".join(f"{n:,} {nouns[:-1] if n == 1 else nouns}" for nouns, n in counts if n)
-            or "empty"
-        )
+        return ", ".join(counted(n, nouns[:-1]) for nouns, n in counts if n) or "empty"
 
     def counts(self) -> dict[str, int]:
         """How many users, items, tags, saves, taggings, and friendships or follows there are."""
-        rows = self.rows
-        user, friend = rows.friendships
-        links = len(user) if self.directed else int(np.count_nonzero(user <= friend))
+        rows, links = self.rows, self.rows.friendships
+        distinct = self.directed | (links.user <= links.friend)
         return {
             "users": rows.user_count,
             "items": rows.item_count,
             "tags": rows.tag_count,
             "saves": len(rows.saves.user),
             "taggings": len(rows.taggings.user),
-            "follows" if self.directed else "friendships": links,
+            "follows" if self.directed else "friendships": int(np.count_nonzero(distinct)),
         }
 
     @property
     def rows(self) -> Rows:
         """The tables as integer codes."""
-        return self._contents.rows
+        return self.contents.rows
 
     @property
     def user_ids(self) -> Vocabulary:
-        return self._contents.user_ids
+        return self.contents.names.user
 
     @property
     def item_ids(self) -> Vocabulary:
-        return self._contents.item_ids
+        return self.contents.names.item
 
     @property
     def tag_names(self) -> Vocabulary:
-        return self._contents.tag_names
+        return self.contents.names.tag
 
     @property
     def directed(self) -> bool:
-        return self._contents.directed
+        return self.contents.directed
 
     @property
     def stem(self) -> str | None:
-        return self._contents.tag_names.stem
+        return self.contents.names.tag.stem
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """How the files that this came from were understood."""
+        """How the files or frames that this came from were understood."""
         return as_lines(self._notes)
 
     @property
@@ -130,104 +155,130 @@ class Dataset:
 
     @property
     def saves(self) -> pl.DataFrame:
-        """One row for each pair, with its total weight and, where known, its earliest time."""
-        user, item, weight, time = self.rows.saves
-        users, items = self.user_ids.take(user), self.item_ids.take(item)
-        return pl.DataFrame({"user_id": users, "item_id": items, "weight": weight, **_dates(time)})
+        """The events, with weight 0 for a dismissal. Undated repeats of one kind are added up."""
+        return as_frame(without_turns(self.rows.saves, self.rows.kinds), self.contents.names)
 
     @property
     def tags(self) -> pl.DataFrame:
         """One row for each user, item and tag, in the tag's commonest spelling."""
-        user, item, tag, time = self.rows.taggings
-        users = self.user_ids.series.gather(pl.Series(user).replace(NOBODY, None))
-        items, tags = self.item_ids.take(item), self.tag_names.take(tag)
-        return pl.DataFrame({"user_id": users, "item_id": items, "tag": tags, **_dates(time)})
+        return as_frame(self.rows.taggings, self.contents.names)
 
     @property
     def friends(self) -> pl.DataFrame:
         """Who lists whom. Mutual friends appear in both directions."""
-        user, friend = map(self.user_ids.take, self.rows.friendships)
-        return pl.DataFrame({"user_id": user, "friend_id": friend})
+        return as_frame(self.rows.friendships, self.contents.names)
 
     @property
     def items(self) -> pl.DataFrame:
         """What the items table stated. `item_ids.series` has every item."""
-        stated = self._contents.catalog.frame()
-        fields = (
-            stated.drop("item", "listed").rename({"time": "timestamp"}).cast({"timestamp": _UTC})
-        )
-        ids = self.item_ids.take(stated["item"].to_numpy()).alias("item_id")
-        return pl.DataFrame([ids, *(field for field in fields if field.is_not_null().any())])
+        stated = self._stated().drop("listed").cast({"timestamp": pl.Datetime("us", "UTC")})
+        return stated.select(c.name for c in stated if c.name == "item_id" or c.count())
 
     def details(self, item_codes: ArrayLike) -> dict[str, pl.Series]:
         """The "title" and "url" of these items, each only if some item of the dataset has one."""
-        positions = as_positions(item_codes)
-        return {name: texts.take(positions) for name, texts in self._contents.catalog.texts.items()}
-
-    def with_notes(self, notes: Iterable[Note]) -> "Dataset":
-        return self._of(self._contents, tuple(notes), self._implied)
-
-    def implying(self, implied: Implied, thresholds: Iterable[float]) -> "Dataset":
-        """The same rows, with what their files only implied, and their lowest good ratings."""
-        contents = replace(implied.unlisted(self._contents), thresholds=tuple(sorted(thresholds)))
-        return self._of(contents, self._notes, implied)
+        positions, texts = as_positions(item_codes), self.contents.catalog.texts
+        return {name: texts[name].take(positions) for name in ("title", "url") if name in texts}
 
     def with_rows(self, rows: Rows, *, compact: bool = False) -> "Dataset":
-        """Other rows under the same codes, such as one side of a split.
+        """Some of the rows under the same codes, such as one side of a split.
 
-        `compact` then drops the ids that neither a row nor the items table mentions.
+        `compact` then drops the ids that neither a row nor the items table mentions, and works
+        the items' dates out afresh.
         """
-        contents = editing.with_rows(self._contents, rows)
-        return self._of(compacted(contents) if compact else contents, self._notes)
+        return self.of(versions.with_rows(self.contents, rows, compact), self._notes)
 
     def prune(self, *, min_items: int = 0, min_users: int = 0) -> "Dataset":
         """Drop users with too few items and items with too few users, until none is left to drop.
 
-        A user holds what they saved or tagged, unless they gave it weight 0.
+        A user holds what they saved or tagged, unless they dismissed it.
         """
         least = whole_number("min_items", min_items, 0), whole_number("min_users", min_users, 0)
-        return self._among(*survivors(self.rows, *least))
+        users, items = (np.flatnonzero(~kept) for kept in survivors(self.rows, *least))
+        return self.of(self._without(users, items), self._notes)
 
     def edited(self, add: "Dataset | None" = None, remove: "Dataset | None" = None) -> "Dataset":
         """A dataset with the rows of `remove` taken out, and then those of `add` put in.
 
-        Removing a save also removes that user's tags on the item, and removing a row of `items`
-        removes the item everywhere. Added weights add up, and an added row of `items` overwrites
-        only the fields that it states. This dataset's `directed` and `stem` apply to both.
+        Removing a save removes all that user's events and tags on the item, unless it names a kind
+        of event. Removing a row of `items` removes the item everywhere. An added row of `items`
+        overwrites only the fields that it states. This dataset's settings apply to both.
         """
-        for name, change in (("add", add), ("remove", remove)):
-            if change is not None:
-                require_dataset(name, change)
-        leaving = None if remove is None else remove._implied.to_remove(remove._contents)
-        joining = None if add is None else partial(add._implied.to_add, add._contents)
-        return self._of(editing.edited(self._contents, leaving, joining), ())
+        base, meanings = self.contents, self.contents.meanings
+        leaving: Frames = {}
+        joining: Frames = {}
+        if remove is not None:
+            leaving = _as_dataset("remove", remove)._implied.to_remove(remove.frames())
+            leaving["saves"] = meanings.joined(remove.contents.meanings).removals(leaving["saves"])
+            leaving["items"] = leaving["items"].filter("listed")
+        if add is not None:
+            joining = _as_dataset("add", add)._implied.to_add(add.frames(), base, leaving)
+            joining["saves"], meanings, _ = meanings.rejudged(
+                joining["saves"], add.contents.meanings
+            )
+        return self.of(versions.edited(base, joining, leaving, meanings))
 
     def without(self, users: Any = (), items: Any = ()) -> "Dataset":
         """A dataset with no trace of these users and items. Unknown ids have none already."""
-        masks = []
+        found = []
         for vocabulary, ids in ((self.user_ids, users), (self.item_ids, items)):
             many = ids if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
-            masks.append(editing.all_but(vocabulary.find(many), len(vocabulary)))
-        return self._among(masks[0], masks[1]).with_notes(())
+            codes = vocabulary.find(many)
+            found.append(codes[codes >= 0])
+        return self.of(self._without(*found))
 
-    def _among(self, users: NDArray[np.bool_], items: NDArray[np.bool_]) -> "Dataset":
-        return self._of(compacted(editing.restricted(self._contents, users, items)), self._notes)
+    def frames(self) -> Frames:
+        """The rows as they were given."""
+        contents = self.contents
+        return {
+            "saves": self.saves,
+            "tags": as_frame(contents.spelled, contents.names, spelled=True),
+            "friends": as_frame(contents.follows or self.rows.friendships, contents.names),
+            "items": self._stated().with_columns(pl.col("listed").fill_null(False)),
+        }
 
     def state(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         """Named arrays and JSON values from which `from_state` restores this dataset."""
-        return to_state(self._contents)
+        return to_state(self.contents)
 
     @classmethod
     def from_state(cls, arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> "Dataset":
         """Check the arrays and use them where they lie, which may be a read-only memory map."""
-        return cls._of(from_state(arrays, meta), ())
+        return cls.of(from_state(arrays, meta))
+
+    def _without(self, users: Positions, items: Positions) -> Contents:
+        user, item = users.astype(np.int32), items.astype(np.int32)
+        return versions.without(self.contents, {"users": Users(user), "items": Items(item, item)})
+
+    def _stated(self) -> pl.DataFrame:
+        stated = self.contents.catalog.frame()
+        ids = self.item_ids.take(stated["item"].to_numpy()).alias("item_id")
+        return stated.drop("item").insert_column(0, ids)
+
+
+def unused_note(table: TableName, source: Any, label: str | None = None) -> Note:
+    """Warn of the columns that a table has no use for."""
+    if names := [] if source is None else unused_columns(table, source):
+        known = ", ".join(column.name for column in SCHEMA[table])
+        message = f"{label or table}: ignored {', '.join(map(shown, names))}. It takes {known}."
+        warnings.warn(message, FolkwalkWarning, stacklevel=5)
+    return Note(table, [f"ignored {', '.join(names)}"] if names else [], set_aside=True)
 
 
 def require_dataset(name: str, value: object) -> None:
+    """Refuse what cannot be learned from."""
+    if doubt := _as_dataset(name, value).contents.meanings.doubt:
+        raise FolkwalkError(doubt)
+
+
+def _as_dataset(name: str, value: object) -> Dataset:
     if not isinstance(value, Dataset):
         kind = type(value).__name__
         raise FolkwalkError(f"{name} is a {kind}; use read(path), or Dataset(saves=frame).")
+    return value
 
 
-def _dates(time: Times | None) -> dict[str, pl.Series]:
-    return {} if time is None else {"timestamp": pl.Series(time).replace(UNDATED, None).cast(_UTC)}
+def _built(frames: Frames, meanings: Meanings, directed: object, stem: str | None) -> Contents:
+    check_language(stem)
+    if directed not in (True, False):
+        raise FolkwalkError(f"directed is {shown(directed)}; give True or False.")
+    return versions.built(frames, meanings, bool(directed), stem)

@@ -13,6 +13,8 @@ from folkwalk.errors import FolkwalkError, shown
 LARGEST_EXACT_FLOAT = 2**53
 ID_RULE = "an id must be text or a whole number (as a float, at most 2^53)"
 
+# What polars takes for white space. Python would add four control characters.
+_PADDING = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c <= "\x1f")
 _DIGITS = r"0|-?[1-9][0-9]{0,18}"
 _is_digits = re.compile(_DIGITS).fullmatch
 
@@ -20,7 +22,7 @@ _is_digits = re.compile(_DIGITS).fullmatch
 def canonical(value: object) -> int | str:
     """The id as a 64-bit integer if it is one, however it was written, and otherwise as text."""
     if isinstance(value, str):
-        if not _is_digits(value):
+        if not _is_digits(value := value.strip(_PADDING)):
             return value
         number = int(value)
     elif isinstance(value, int | np.integer | float | np.floating | Decimal) and _is_whole(value):

@@ -3,21 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from folkwalk.data.row_keys import group, locate, sort_order
+from folkwalk.data.events import standing
+from folkwalk.data.row_keys import locate, run_starts, sort_order, sorted_columns
 from folkwalk.data.rows import NOBODY, Codes, Rows
 from folkwalk.data.texts import Positions
 
 
 def held_pairs(rows: Rows) -> tuple[Codes, Codes]:
-    """The sorted (user, item) pairs saved with some weight, or tagged and not saved with none."""
-    saves, taggings = rows.saves, rows.taggings
-    liked = saves.weight > 0
-    refused = (saves.user[~liked], saves.item[~liked])
-    tagged = (taggings.user != NOBODY) & (locate(taggings[:2], refused) < 0)
-    user = np.concatenate([saves.user[liked], taggings.user[tagged]])
-    item = np.concatenate([saves.item[liked], taggings.item[tagged]])
-    user, item = group([user, item], with_order=False).columns
-    return user, item
+    """The sorted (user, item) pairs that have interest or a tag, and no dismissal."""
+    (events, dismissed), taggings = standing(rows.saves, rows.kinds), rows.taggings
+    tagged = (taggings.user != NOBODY) & (locate(taggings[:2], dismissed[:2]) < 0)
+    user = np.concatenate([events.user, taggings.user[tagged]])
+    item = np.concatenate([events.item, taggings.item[tagged]])
+    user, item = sorted_columns([user, item])
+    distinct = run_starts(user, item)
+    return user[distinct], item[distinct]
 
 
 class _Side:

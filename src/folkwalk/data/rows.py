@@ -1,27 +1,41 @@
 """A dataset as integers: all that the graph and the models ever see of it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Codes = NDArray[np.int32]
 Times = NDArray[np.int64]  # microseconds since 1970, UTC
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
 
-NOBODY = -1
+NOBODY = PLAIN = -1  # no user, and no kind
 # The smallest time, so that an undated row counts as always known.
 UNDATED = int(np.iinfo(np.int64).min)
+UNRATED = -np.inf
+
+Meaning = Literal["interest", "dismissal", "impression", "ignored"]
+
+
+class Kind(NamedTuple):
+    name: str
+    meaning: Meaning
 
 
 class Saves(NamedTuple):
-    """Distinct pairs, sorted by (user, item), with summed weights and their earliest time."""
+    """Events, sorted by (user, item, turn, time). A dismissal has weight 0."""
 
     user: Codes
     item: Codes
-    weight: NDArray[np.float32]
-    time: Times | None  # None when no row is dated
+    weight: Floats
+    time: Times | None = None
+    kind: Codes | None = None
+    rating: Floats | None = None
+    #: Which change brought the row. It is kept only where it orders a pair's undated events.
+    turn: Codes | None = None
 
 
 class Taggings(NamedTuple):
@@ -30,7 +44,8 @@ class Taggings(NamedTuple):
     user: Codes
     item: Codes
     tag: Codes
-    time: Times | None
+    time: Times | None = None
+    turn: Codes | None = None
 
 
 class Friendships(NamedTuple):
@@ -38,11 +53,64 @@ class Friendships(NamedTuple):
 
     user: Codes
     friend: Codes
+    turn: Codes | None = None
+
+
+class Items(NamedTuple):
+    """Rows of `items` within a change. `row` says where to find each one's title and the rest."""
+
+    item: Codes
+    row: Codes
+    #: A listed item stays without events. One that only an event describes leaves with the last.
+    listed: Mask | None = None
+    turn: Codes | None = None
+
+
+class Users(NamedTuple):
+    """Those whom a change forgets."""
+
+    user: Codes
+    turn: Codes | None = None
+
+
+class Field(NamedTuple):
+    """How a frame's column is held. An optional field is None when all its values are `blank`."""
+
+    column: str
+    dtype: type[Any]
+    blank: Any
+    noun: str | None = None  #: whose codes it holds
+
+
+FIELDS = {
+    "user": Field("user_id", np.int32, NOBODY, "user"),
+    "friend": Field("friend_id", np.int32, NOBODY, "user"),
+    "item": Field("item_id", np.int32, -1, "item"),
+    "tag": Field("tag", np.int32, -1, "tag"),
+    "kind": Field("event", np.int32, PLAIN, "kind"),
+    "weight": Field("weight", np.float32, 1),
+    "time": Field("timestamp", np.int64, UNDATED),
+    "rating": Field("rating", np.float32, UNRATED),
+    "turn": Field("turn", np.int32, 0),
+    "row": Field("row", np.int32, -1),
+    "listed": Field("listed", np.bool_, True),
+}
+
+Table = TypeVar("Table", Saves, Taggings, Friendships, Items, Users)
+#: Tables by the names that users know them by.
+Tables = dict[str, Any]
+TABLE_TYPES: Tables = {
+    "saves": Saves,
+    "tags": Taggings,
+    "friends": Friendships,
+    "items": Items,
+    "users": Users,
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Every code is a position in the dataset's sorted users, items or tags."""
+    """Every code is a position in the dataset's sorted users, items, tags or kinds."""
 
     user_count: int
     item_count: int
@@ -51,25 +119,77 @@ class Rows:
     taggings: Taggings
     friendships: Friendships
     item_time: Times | None  # the stated date, or else the item's first event
-    item_available: NDArray[np.bool_]
+    item_available: Mask
+    kinds: tuple[Kind, ...] = ()
+
+    @property
+    def tables(self) -> Tables:
+        return {"saves": self.saves, "tags": self.taggings, "friends": self.friendships}
+
+    def with_tables(self, tables: Tables) -> "Rows":
+        saves, taggings, friendships = (tables[name] for name in self.tables)
+        return replace(self, saves=saves, taggings=taggings, friendships=friendships)
 
 
-Table = TypeVar("Table", Saves, Taggings, Friendships)
+def table_of(name: str, count: int, column: Callable[[str, Field], NDArray[Any] | None]) -> Any:
+    """A table of `count` rows. `column` gives each field's values, or None if they are blank."""
+    table = TABLE_TYPES[name]
+    columns = {field: column(field, FIELDS[field]) for field in table._fields}
+    for field in columns.keys() - table._field_defaults.keys():
+        if columns[field] is None:
+            columns[field] = np.full(count, FIELDS[field].blank, FIELDS[field].dtype)
+    return tidied(table(**columns))
 
 
-def select(table: Table, kept: NDArray[np.bool_]) -> Table:
+def filled(table: Table, field: str) -> NDArray[Any]:
+    """A column, with blanks where the table has none."""
+    column: NDArray[Any] | None = getattr(table, field)
+    _, dtype, blank, _ = FIELDS[field]
+    return np.full(len(table[0]), blank, dtype) if column is None else column
+
+
+def code_columns(table: Table) -> Iterator[tuple[str, str, Codes]]:
+    """Each column of codes that the table has: its field, its noun and its values."""
+    for field, column in table._asdict().items():
+        if column is not None and (noun := FIELDS[field].noun):
+            yield field, noun, column
+
+
+def tidied(table: Table) -> Table:
+    """Without the optional columns that say nothing."""
+    blank: dict[str, Any] = {}
+    for field in table._field_defaults:
+        column, value = getattr(table, field), FIELDS[field].blank
+        if column is not None and (not len(column) or column[0] == value):
+            blank[field] = None if (column == value).all() else column
+    return table._replace(**blank) if blank else table
+
+
+def take(table: Table, places: NDArray[Any]) -> Table:
+    """The rows at these places, or under this mask."""
+    columns: Any = (None if column is None else column[places] for column in table)
+    return tidied(type(table)(*columns))
+
+
+def select(table: Table, kept: Mask) -> Table:
     """The rows marked in `kept`, still in order."""
-    if kept.all():
-        return table
-    columns: list[Any] = [None if column is None else column[kept] for column in table]
-    if not isinstance(table, Friendships):
-        columns[-1] = if_dated(columns[-1])
-    return type(table)(*columns)
+    return table if kept.all() else take(table, kept)
 
 
 def span_of(user: int, users: Codes) -> slice:
     """Where one user's rows lie in a sorted column."""
     return slice(*users.searchsorted(np.array([user, user + 1], users.dtype)))
+
+
+def rows_of(table: Table, users: Codes, *, renumber: bool = False) -> Table:
+    """The rows of these users, in their order. Renumbered, `user` is a place among `users`."""
+    users = users.astype(np.int32, copy=False)  # or the whole column would be widened
+    starts = table[0].searchsorted(users)
+    lengths = (table[0].searchsorted(users, "right") - starts) * (users != NOBODY)
+    owner = np.arange(len(users), dtype=np.int32).repeat(lengths)
+    rows = take(table, (starts + lengths - lengths.cumsum())[owner] + np.arange(len(owner)))
+    renumbered: Any = {"user": owner} if renumber else {}
+    return rows._replace(**renumbered)
 
 
 def if_dated(time: Times | None) -> Times | None:
@@ -82,24 +202,17 @@ def stack(first: Table, second: Table) -> Table:
     return _joined(first, second, lambda *parts: np.concatenate(parts))
 
 
-def merge(base: Table, extra: Table, distinct: Callable[..., Table]) -> Table:
-    """`distinct(*stack(base, extra))`, sorting again only the users that `extra` has."""
-    if not len(extra.user):
-        return base
-    touched = np.isin(base.user, extra.user, kind="table")
-    rest, changed = select(base, ~touched), distinct(*stack(select(base, touched), extra))
-    places = np.searchsorted(rest.user, changed.user)
-    return _joined(rest, changed, lambda old, new: np.insert(old, places, new))
+def spliced(base: Table, other_users: Table) -> Table:
+    """Two sorted tables that share no user, as one."""
+    places = np.searchsorted(base[0], other_users[0])
+    return _joined(base, other_users, lambda old, new: np.insert(old, places, new))
 
 
 def _joined(first: Table, second: Table, join: Callable[..., NDArray[Any]]) -> Table:
-    """Column by column. Where only one table has times, the other's rows are undated."""
-    columns: list[Any] = []
-    for pair in zip(first, second, strict=True):
-        parts = [
-            np.full(len(table.user), UNDATED) if column is None else column
-            for table, column in zip((first, second), pair, strict=True)
-            if pair[0] is not None or pair[1] is not None
-        ]
-        columns.append(join(*parts) if parts else None)
+    if not len(first[0]) or not len(second[0]):
+        return first if len(first[0]) else second
+    columns: Any = (
+        None if ours is None and theirs is None else join(filled(first, f), filled(second, f))
+        for f, ours, theirs in zip(first._fields, first, second, strict=True)
+    )
     return type(first)(*columns)

@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
 from folkwalk.data.catalog import TEXT_FIELDS, UNSTATED, Catalog
-from folkwalk.data.contents import Contents
-from folkwalk.data.rows import NOBODY, Codes, Friendships, Rows, Saves, Taggings, Times
+from folkwalk.data.contents import Contents, Names, kinds_of
+from folkwalk.data.meanings import Meanings, Scale
+from folkwalk.data.rows import FIELDS, TABLE_TYPES, Codes, Rows, Times
 from folkwalk.data.tags import TagVocabulary, check_language
 from folkwalk.data.texts import Texts
 from folkwalk.data.vocabulary import Vocabulary
@@ -27,19 +28,17 @@ _BATCH = 1 << 18
 
 
 def to_state(contents: Contents) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-    rows, catalog, tags = contents.rows, contents.catalog, contents.tag_names
+    rows, catalog, names = contents.rows, contents.catalog, contents.names
     arrays: dict[str, NDArray[Any] | None] = {
-        "users.numbers": contents.user_ids.numbers,
-        "items.numbers": contents.item_ids.numbers,
         "items.time": rows.item_time,
         "items.available": rows.item_available,
-        "tags.commonest": tags.commonest,
-        "spellings.tag": tags.spelling_tag,
+        "tags.commonest": names.tag.commonest,
+        "spellings.tag": names.tag.spelling_tag,
         "catalog.listed": catalog.listed,
         "catalog.available": catalog.available,
         "catalog.time": catalog.time,
     }
-    tables: dict[str, Saves | Taggings | Friendships] = {
+    tables: dict[str, Any] = {
         "saves": rows.saves,
         "taggings": rows.taggings,
         "spelled": contents.spelled,
@@ -47,21 +46,19 @@ def to_state(contents: Contents) -> tuple[dict[str, NDArray[Any]], dict[str, Any
     }
     for name, table in tables.items():
         arrays |= {f"{name}.{field}": column for field, column in table._asdict().items()}
-    all_texts = {
-        "users": contents.user_ids.words,
-        "items": contents.item_ids.words,
-        "tags": tags.words,
-        "spellings": tags.spellings,
-        **catalog.texts,
-    }
+    all_texts = {"spellings": names.tag.spellings, **catalog.texts}
+    for noun, vocabulary in names._asdict().items():
+        all_texts[f"{noun}s"] = vocabulary.words
+        arrays[f"{noun}s.numbers"] = None if noun == "tag" else vocabulary.numbers
     for name, texts in all_texts.items():
         arrays |= {f"{name}.letters": texts.letters, f"{name}.offsets": texts.offsets}
     meta = {
         "directed": contents.directed,
-        "stem": tags.stem,
-        "user_type": str(contents.user_ids.dtype),
-        "item_type": str(contents.item_ids.dtype),
-        **({"thresholds": list(contents.thresholds)} if contents.thresholds else {}),
+        "stem": names.tag.stem,
+        "user_type": str(names.user.dtype),
+        "item_type": str(names.item.dtype),
+        "events": dict(contents.meanings.events),
+        "scales": [list(scale) for scale in contents.meanings.scales],
     }
     return {name: array for name, array in arrays.items() if array is not None}, meta
 
@@ -70,35 +67,31 @@ def from_state(arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> C
     saved = _Saved(arrays)
     _require(isinstance(meta.get("directed"), bool) and "stem" in meta, "its settings")
     check_language(meta["stem"])
-    user_ids = saved.vocabulary("users", meta.get("user_type"))
-    item_ids = saved.vocabulary("items", meta.get("item_type"))
-    tag_names = saved.tag_vocabulary(meta["stem"])
-    users, items = len(user_ids), len(item_ids)
-
-    user = saved.sorted_codes("saves.user", users)
-    weight = saved.array("saves.weight", np.float32, len(user))
-    _require(weight.min(initial=0) >= 0 and weight.max(initial=0) < np.inf, "saves.weight")
-    item = saved.codes("saves.item", items, len(user))
-    saves = Saves(user, item, weight, saved.times("saves.time", len(user)))
-    user = saved.sorted_codes("friendships.user", users)
-    friendships = Friendships(user, saved.codes("friendships.friend", users, len(user)))
-    rows = Rows(
-        users,
-        items,
-        len(tag_names),
-        saves,
-        saved.taggings("taggings", users, items, len(tag_names)),
-        friendships,
-        saved.times("items.time", items),
-        saved.array("items.available", np.bool_, items),
+    try:
+        scales = tuple(Scale(*map(float, scale)) for scale in meta["scales"])
+        meanings = Meanings(Meanings.stated(meta["events"]).events, scales)
+    except (KeyError, TypeError, ValueError):
+        _require(False, "its settings")
+    names = Names(
+        saved.vocabulary("users", meta.get("user_type")),
+        saved.vocabulary("items", meta.get("item_type")),
+        saved.tag_vocabulary(meta["stem"]),
+        saved.vocabulary("kinds", "String"),
     )
-    spelled = saved.taggings("spelled", users, items, len(tag_names.spellings))
-    catalog = saved.catalog(items)
-    thresholds = meta.get("thresholds", [])
-    numeric = isinstance(thresholds, list) and all(type(each) is float for each in thresholds)
-    _require(numeric, "its settings")
-    tables = rows, spelled, friendships, catalog
-    return Contents(user_ids, item_ids, tag_names, *tables, meta["directed"], tuple(thresholds))
+    counts = {noun: len(vocabulary) for noun, vocabulary in names._asdict().items()}
+    rows = Rows(
+        counts["user"],
+        counts["item"],
+        counts["tag"],
+        saved.table("saves", "saves", counts),
+        saved.table("taggings", "tags", counts),
+        saved.table("friendships", "friends", counts),
+        saved.times("items.time", counts["item"]),
+        saved.array("items.available", np.bool_, counts["item"]),
+        kinds_of(names.kind, meanings),
+    )
+    spelled = saved.table("spelled", "tags", counts | {"tag": len(names.tag.spellings)})
+    return Contents(names, rows, spelled, saved.catalog(counts["item"]), meta["directed"], meanings)
 
 
 def _require(holds: object, part: str) -> None:
@@ -130,8 +123,8 @@ class _Saved:
         _require(not len(codes) or (codes.min() >= low and codes.max() < count), name)
         return codes
 
-    def sorted_codes(self, name: str, count: int, length: int | None = None, low: int = 0) -> Codes:
-        codes = self.codes(name, count, length, low)
+    def sorted_codes(self, name: str, count: int, length: int) -> Codes:
+        codes = self.codes(name, count, length)
         _require(_ascends(codes), name)
         return codes
 
@@ -163,14 +156,21 @@ class _Saved:
             stem=stem,
         )
 
-    def taggings(self, name: str, users: int, items: int, tags: int) -> Taggings:
-        user = self.sorted_codes(f"{name}.user", users, low=NOBODY)
-        return Taggings(
-            user,
-            self.codes(f"{name}.item", items, len(user)),
-            self.codes(f"{name}.tag", tags, len(user)),
-            self.times(f"{name}.time", len(user)),
-        )
+    def table(self, prefix: str, name: str, counts: Mapping[str, int]) -> Any:
+        table, columns = TABLE_TYPES[name], {}
+        length = len(self.array(f"{prefix}.user", np.int32))
+        for field in table._fields:
+            key, noun = f"{prefix}.{field}", FIELDS[field].noun
+            if key not in self._arrays and field in table._field_defaults:
+                continue
+            columns[field] = values = self.array(key, FIELDS[field].dtype, length)
+            if noun:
+                optional = field == "kind" or (name, field) == ("tags", "user")
+                self.codes(key, counts[noun], low=-optional)
+            elif field in ("weight", "turn"):
+                _require(values.min(initial=0) >= 0 and values.max(initial=0) < np.inf, key)
+        _require(_ascends(columns["user"]), f"{prefix}.user")
+        return table(**columns)
 
     def catalog(self, items: int) -> Catalog:
         available = self.array("catalog.available", np.int8, items)

@@ -63,8 +63,10 @@ class TagVocabulary(Vocabulary):
         last = np.cumsum(np.bincount(self.spelling_tag)) - 1
         return replace(self, commonest=order[last].astype(np.int32))
 
-    def keep_spellings(self, kept: NDArray[np.bool_]) -> tuple[Self, NDArray[np.bool_]]:
-        """The vocabulary of these spellings alone, yet to `elect`, and which tags it still has."""
+    def keep_spellings(self, kept: NDArray[np.bool_]) -> Self:
+        """The vocabulary of these spellings alone, yet to `elect`."""
+        if kept.all():
+            return self
         tags = np.zeros(len(self), np.bool_)
         tags[self.spelling_tag[kept]] = True
         spelling_tag = renumbering(tags)[self.spelling_tag[kept]]
@@ -73,7 +75,7 @@ class TagVocabulary(Vocabulary):
             spellings=self.spellings.keep(kept),
             spelling_tag=spelling_tag,
             commonest=_first_spellings(spelling_tag),
-        ), tags
+        )
 
 
 def check_language(stem: object) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from folkwalk.data.ids import as_numbers_or_text, canonical, inexact, numbers_and_words
+from folkwalk.data.ids import as_numbers_or_text, canonical, fits, inexact, numbers_and_words
 from folkwalk.data.rows import Codes
 from folkwalk.data.texts import FEW, Positions, Texts
 
@@ -38,10 +38,16 @@ class Vocabulary:
         return f"<{type(self).__name__} of {len(self):,} {self.dtype} values>"
 
     @cached_property
+    def widest(self) -> pl.DataType:
+        """The type that holds every id: text, once an update has put a word among integers."""
+        fit = self.dtype == pl.String or not len(self.words) or fits(self.words.series, self.dtype)
+        return self.dtype if fit else pl.String()
+
+    @cached_property
     def series(self) -> pl.Series:
         """Every id, in the order of the codes."""
-        numbers = pl.Series(self.numbers).cast(self.dtype)
-        return pl.concat([numbers, self.words.series.cast(self.dtype)], rechunk=True)
+        numbers = pl.Series(self.numbers).cast(self.widest)
+        return pl.concat([numbers, self.words.series.cast(self.widest)], rechunk=True)
 
     def find(self, ids: Iterable[Any]) -> Codes:
         """The code of each id, or -1 where it is unknown."""
@@ -52,7 +58,7 @@ class Vocabulary:
             return np.array([self._find_one(value) for value in ids], np.int32)
         if column.dtype.is_integer():
             return self._find_numbers(column.to_numpy())
-        is_number, numbers, words = numbers_and_words(column)
+        is_number, numbers, words = numbers_and_words(column.str.strip_chars())
         codes = np.empty(len(column), np.int32)
         codes[is_number] = self._find_numbers(numbers)
         found = self.words.find(words)
@@ -60,35 +66,35 @@ class Vocabulary:
         return codes
 
     def take(self, codes: ArrayLike) -> pl.Series:
-        """The ids of these codes, in the type in which they came."""
+        """The ids of these codes, in the type in which they came if that can hold them all."""
         positions = as_positions(codes)
-        if not len(self.words) and self.dtype != pl.String:
+        numbers = not len(self.words) or positions.max(initial=-1) < len(self.numbers)
+        if numbers and self.dtype != pl.String:
             ids = pl.Series(self.numbers[positions])
-        elif len(positions) <= max(FEW, len(self) // 256):
-            ids = pl.Series("", self._strings(positions.tolist()), pl.String)
-        else:
+            return ids if self.dtype == ids.dtype else ids.cast(self.dtype)
+        if len(positions) > max(FEW, len(self) // 256):
             return self.series.gather(positions)
-        return ids if self.dtype == ids.dtype else ids.cast(self.dtype)
+        ids = pl.Series("", self._strings(positions.tolist()), pl.String)
+        return ids if self.widest == ids.dtype else ids.cast(self.widest)
 
     def closest(self, id: object) -> str | None:
         """A known id that looks like this one, sought among its neighbours in sorted order."""
         text = str(canonical(id))
         if len(text) > _LONGEST_HINT:
             return None
-        bare = text.strip()
-        variants = [bare, bare.lower(), bare.capitalize(), bare.title(), bare.upper()]
-        padded = [bare.zfill(width) for width in range(len(bare) + 1, 14) if bare.isdecimal()]
-        for variant in (*variants, bare.lstrip("0"), bare.removesuffix(".0"), *padded):
+        variants = [text, text.lower(), text.capitalize(), text.title(), text.upper()]
+        padded = [text.zfill(width) for width in range(len(text) + 1, 14) if text.isdecimal()]
+        for variant in (*variants, text.lstrip("0"), text.removesuffix(".0"), *padded):
             if self._find_one(variant) >= 0:
                 return variant
         nearby: set[int] = set()
-        for variant in (*variants, bare[:-1]):
+        for variant in (*variants, text[:-1]):
             place = len(self.numbers) + self.words.place(variant)
             start = max(len(self.numbers), place - _NEARBY)
             nearby.update(range(start, min(len(self), place + _NEARBY)))
         words = self._strings(sorted(nearby))
         by_case = {word.casefold(): word for word in words if len(word) <= _LONGEST_HINT}
-        matches = get_close_matches(bare.casefold(), by_case, n=1, cutoff=0.65)
+        matches = get_close_matches(text.casefold(), by_case, n=1, cutoff=0.65)
         return by_case[matches[0]] if matches else None
 
     def keep(self, kept: NDArray[np.bool_]) -> Self:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.row_keys import with_untagged
+from folkwalk.data.order import with_untagged
 from folkwalk.data.rows import NOBODY, select
 from folkwalk.kernels.jit import Array
 

@@ -194,10 +194,10 @@ def _by_date(data: Dataset, pairs: Sparse, times: Times, rule: np.datetime64) ->
 def _split(
     data: Dataset, rows: Rows, test: Sparse, rule: Rule, unborn: pl.Series | None = None
 ) -> Split:
-    # Editing, even with no item to remove, works out the items' dates and the ids in use afresh.
-    # Otherwise the held-out rows would show through both.
-    leaving = Dataset(items={"item_id": data.item_ids.series.clear() if unborn is None else unborn})
-    return Split(data, data.with_rows(rows).edited(remove=leaving), _held(rows), test, rule)
+    train = data.with_rows(rows, compact=True)
+    if unborn is not None:
+        train = train.without(items=unborn)
+    return Split(data, train, _held(rows), test, rule)
 
 
 def _held(rows: Rows) -> Sparse:

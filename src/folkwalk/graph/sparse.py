@@ -212,6 +212,15 @@ class Sparse:
         rows = both.row_of_each_edge() % self.height
         return Sparse.from_pairs(rows, both.indices, both.values, self.shape)
 
+    def completed(self, other: Self) -> "Sparse":
+        """With those entries of `other` that this lacks. Its stored zeros stay."""
+        extra = other.where(~self.has(other.row_of_each_edge(), other.indices))
+        if not extra.edges:
+            return self
+        # Sums drop zeros, so they go through this one as -1.
+        both = self.with_values(np.where(self.values == 0, -1, self.values)) + extra
+        return both.with_values(np.maximum(both.values, 0))
+
     def pushed_through(self, other: Self) -> "Sparse":
         """The matrix product, for queries' rows only: all of its terms are in memory at once."""
         terms = other.take(self.indices).scale_rows(self.values)

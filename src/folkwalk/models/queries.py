@@ -1,13 +1,29 @@
 """What a model is told about whoever is asking."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from folkwalk.data.rows import NOBODY
+from folkwalk.data.events import standing
+from folkwalk.data.rows import NOBODY, Saves, rows_of
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.jit import Array
+
+
+class Nodes(NamedTuple):
+    """Some weighted nodes of each kind, in a row for each query."""
+
+    items: Sparse
+    tags: Sparse
+    friends: Sparse
+
+    def are_blank(self) -> Array:
+        blank: Array = self.items.lengths() + self.tags.lengths() + self.friends.lengths() == 0
+        return blank
 
 
 @dataclass(frozen=True)
@@ -19,11 +35,13 @@ class Queries:
     saves: Sparse  #: the saved ones among them, at their weights
     tags: Sparse  #: how often each tag was used
     friends: Sparse
-    seen: Sparse  #: held items, and those marked "not interested"
+    seen: Sparse  #: held items, and dismissed ones at 0
+    #: Gives the events of interest that stand, in which `user` is the query's row.
+    events: Callable[[], Saves]
     #: The part of all that which the graph does not hold under the query's own node.
-    news: "Queries | None" = None
-    #: Tags and friends that the asker picked for this list, rather than gathered over time.
-    wishes: "Queries | None" = None
+    recent: Nodes | None = None
+    #: What the asker picked for this list, rather than gathered over time.
+    explicit: Nodes | None = None
     #: Whether to find what is like the items, whatever its popularity or age.
     likeness: bool = False
 
@@ -35,14 +53,16 @@ class Queries:
         """Users as the graph knows them. NOBODY gives an empty query."""
         relations = graph.user_items, graph.saves, graph.user_tags, graph.friends, graph.seen
         items, saves, tags, friends, seen = (each.matrix.take(users) for each in relations)
-        return Queries(users, items, saves, tags, friends, seen)
+        return Queries(users, items, saves, tags, friends, seen, partial(_events, graph, users))
 
     @staticmethod
     def of_visitors(items: Sparse, tags: Sparse, friends: Sparse) -> "Queries":
-        """People whom the graph does not know."""
+        """People whom the graph does not know. Their items are a history, of one visit."""
         nobody = np.full(items.height, NOBODY, np.int32)
-        news = Queries(nobody, items, items, tags, friends, items)
-        return Queries(nobody, items, items, tags, friends, items, news, news)
+        visit = partial(Saves, items.row_of_each_edge(), items.indices, items.values)
+        explicit = Nodes(Sparse.empty(*items.shape), tags, friends)
+        recent = Nodes(items, tags, friends)
+        return Queries(nobody, items, items, tags, friends, items, visit, recent, explicit)
 
     @staticmethod
     def of_items(graph: Graph, items: Array) -> "Queries":
@@ -51,29 +71,38 @@ class Queries:
         visitors = Queries.of_visitors(Sparse.one_each(items, graph.items), tags, friends)
         return replace(visitors, likeness=True)
 
-    def steered_by(self, wishes: "Queries") -> "Queries":
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(self.items, self.tags, self.friends)
+
+    @property
+    def dismissed(self) -> Sparse:
+        return self.seen.where(self.seen.values == 0)
+
+    def steered_by(self, picked: Nodes) -> "Queries":
         """Add some items, tags or friends that together weigh as much as the history does."""
 
-        def joined(history: Sparse, wished: Sparse) -> Sparse:
-            boost = np.maximum(history.row_sums() * inverse(wished.row_sums()), 1)
-            return history + wished.scale_rows(boost)
+        def joined(history: Sparse, picks: Sparse) -> Sparse:
+            boost = np.maximum(history.row_sums() * inverse(picks.row_sums()), 1)
+            return history + picks.scale_rows(boost)
 
         usual_weight = self.saves.row_sums() * inverse(self.saves.lengths())
-        return Queries(
-            self.users,
-            joined(self.items, wishes.items),
-            self.saves + wishes.saves.scale_rows(np.maximum(usual_weight, 1)),
-            joined(self.tags, wishes.tags),
-            joined(self.friends, wishes.friends),
-            self.seen.pattern() + wishes.seen.pattern(),
-            wishes,
-            wishes,
+        return replace(
+            self,
+            **Nodes(*map(joined, self.nodes, picked))._asdict(),
+            saves=self.saves + picked.items.scale_rows(np.maximum(usual_weight, 1)),
+            seen=self.seen.completed(picked.items),
+            recent=picked if self.recent is None else Nodes(*map(joined, self.recent, picked)),
+            explicit=picked,
         )
 
     def are_blank(self) -> Array:
         """Whether each query has nothing to start a walk from."""
-        blank: Array = self.items.lengths() + self.tags.lengths() + self.friends.lengths() == 0
-        return blank
+        return self.nodes.are_blank()
+
+    def are_stored(self) -> Array:
+        """Whether each query is just as the graph holds it, so that a stored answer serves."""
+        return np.ones(len(self), np.bool_) if self.recent is None else self.recent.are_blank()
 
     def own_nodes(self) -> Sparse:
         return Sparse.one_each(self.users, self.friends.width)
@@ -85,3 +114,7 @@ def sharing_one(seeds: dict[str, Sparse]) -> dict[str, Sparse]:
     return {
         name: rows.scale_rows(shares * inverse(rows.row_sums())) for name, rows in seeds.items()
     }
+
+
+def _events(graph: Graph, users: Array) -> Saves:
+    return standing(rows_of(graph.rows.saves, users, renumber=True), graph.rows.kinds).events

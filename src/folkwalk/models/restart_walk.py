@@ -69,15 +69,16 @@ class RestartWalk(PaperWalk):
 
     def _seeds(self, queries: Queries) -> Seeds:
         seeds = {"user": queries.own_nodes()}
-        if (news := queries.news) is not None:
-            seeds |= {"items": news.items, "tags": news.tags, "friends": news.friends}
+        if (recent := queries.recent) is not None:
+            seeds |= {"items": recent.items, "tags": recent.tags, "friends": recent.friends}
         if self.restart_from == "history":
             seeds["items"] = queries.items
         return sharing_one(seeds)
 
     def _traceable_seeds(self, queries: Queries) -> Seeds:
         """The user's node, replaced by where its first step leads."""
-        friends = {"friends": queries.friends} if self.use_friends or queries.news else {}
+        walked = queries if self.use_friends else queries.recent
+        friends = {} if walked is None else {"friends": walked.friends}
         return sharing_one({"items": queries.items, "tags": queries.tags, **friends})
 
 

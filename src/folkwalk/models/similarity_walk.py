@@ -188,11 +188,11 @@ class SimilarityWalk(PaperWalk):
 
 def _seeds(queries: Queries) -> Seeds:
     user = {"user": queries.own_nodes()}
-    if (news := queries.news) is None:
+    if (recent := queries.recent) is None:
         return {"items": queries.items.normalize(), **user}
     return {
-        **sharing_one({**user, "items/holders": news.items, "tags/users": news.tags}),
-        **sharing_one({"items": queries.items, "tags": news.tags, "friends": news.friends}),
+        **sharing_one({**user, "items/holders": recent.items, "tags/users": recent.tags}),
+        **sharing_one({"items": queries.items, "tags": recent.tags, "friends": recent.friends}),
     }
 
 

@@ -18,7 +18,6 @@ _WEIGHTS = {"item": 0.35, "user": 0.1, "both": 0.25, "alike": 0.3}
 class Suggestions(NamedTuple):
     tags: Array  #: best first
     scores: Array
-    given: Array  #: the tags that the user already gave the item
 
 
 def suggestions(graph: Graph, user: int, item: int) -> Suggestions:
@@ -26,10 +25,9 @@ def suggestions(graph: Graph, user: int, item: int) -> Suggestions:
 
     Either code may be -1, for a newcomer.
     """
-    users, items, tags, _ = graph.user_taggings
+    users, items, tags = graph.user_taggings[:3]
     own = span_of(user, users)
     items, tags = items[own], tags[own]
-    given = tags[items == item]
     items, tags = items[-_MOST_TAGGINGS:], tags[-_MOST_TAGGINGS:]
 
     item_tags = graph.item_tags.matrix
@@ -53,4 +51,4 @@ def suggestions(graph: Graph, user: int, item: int) -> Suggestions:
     shares = [_WEIGHTS[name] / (each.sum() or 1) * each for name, (_, each) in parts.items()]
     scores = Sparse.from_pairs(np.zeros_like(named), named, np.concatenate(shares), (1, graph.tags))
     order = np.argsort(-scores.values, kind="stable")
-    return Suggestions(scores.indices[order], scores.values[order], given)
+    return Suggestions(scores.indices[order], scores.values[order])

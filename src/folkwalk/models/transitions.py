@@ -121,12 +121,12 @@ class JointGraph:
     def _active_users(self) -> int:
         active = self._graph.weights.matrix.lengths() > 0
         if self._use_friends:
-            active[np.concatenate(self._graph.rows.friendships)] = True
+            active[np.concatenate(self._graph.rows.friendships[:2])] = True
         return int(active.sum())
 
     def _plays_by_tag(self) -> Matrix:
         """G: for each item and tag, the plays of the item by those who gave it the tag."""
-        user, item, tag, _ = self._graph.user_taggings
+        user, item, tag = self._graph.user_taggings[:3]
         plays = self._plays[user, item] if len(user) else []
         shape = self._graph.items, self._graph.tags
         return csr_array((plays, (item, tag)), shape=shape, dtype=float)[:, : self._tag_count]
@@ -134,7 +134,7 @@ class JointGraph:
     @cached_property
     def _posts(self) -> tuple[Matrix, Any]:
         """The distinct sets of tags that a user gave one item, and how often each was given."""
-        user, item, tag, _ = self._graph.user_taggings
+        user, item, tag = self._graph.user_taggings[:3]
         if not len(user) or not self._tag_count:
             return csr_array((0, self._tag_count)), np.zeros(0)
         starts = np.flatnonzero(np.diff(user, prepend=-1) | np.diff(item, prepend=-1))

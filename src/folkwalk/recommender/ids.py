@@ -1,23 +1,21 @@
 """From the ids in a request to codes, with an explicit policy for those that are unknown."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
-from folkwalk.data.dataset import Dataset
 from folkwalk.data.ids import canonical, fits
 from folkwalk.data.vocabulary import Vocabulary
-from folkwalk.errors import FolkwalkError, FolkwalkWarning, UnknownIdError, shown
-from folkwalk.graph.sparse import Sparse
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.kernels.jit import Array
-from folkwalk.models.queries import Queries
+from folkwalk.recommender.view import Noun, View
 
 Id = int | str
 Ids = Id | Iterable[Id]
 OnUnknown = Literal["error", "popular", "skip"]
+_NOUNS: dict[str, Noun] = {"item": "item", "tag": "tag", "user": "user", "friend": "user"}
 
 
 class Asked(NamedTuple):
@@ -48,73 +46,62 @@ def is_frame(value: object) -> bool:
     )
 
 
-def look_up(vocabulary: Vocabulary, ids: Any, noun: str, on_unknown: OnUnknown | None) -> Asked:
-    """`on_unknown` is None for a query that offers no such choice."""
+def look_up(
+    view: View, noun: Noun, ids: Any, on_unknown: OnUnknown | None, also: Vocabulary | None = None
+) -> Asked:
+    """`on_unknown` is None for a query that offers no such choice. Ids in `also` are known too."""
     if on_unknown not in (None, *get_args(OnUnknown)):
         raise FolkwalkError(f'on_unknown is {shown(on_unknown)}; use "error", "popular" or "skip".')
-    many = as_many(ids, noun)
+    many, vocabulary = as_many(ids, noun), view.vocabulary(noun)
     codes = vocabulary.find(many)
-    unknown = codes < 0
-    if unknown.any() and on_unknown in (None, "error"):
+    refused = (codes < 0) & (on_unknown != "popular")
+    if also is not None and refused.any():
+        refused &= also.find(many) < 0
+    if refused.any() and on_unknown != "skip":
         cure = f'Set on_unknown (--on-unknown) to "popular" or "skip" to allow unknown {noun}s.'
-        raise _unknown(vocabulary, many[int(unknown.argmax())], noun, cure if on_unknown else "")
-    if unknown.any() and on_unknown == "popular":
+        raise view.unknown(noun, many[int(refused.argmax())], cure if on_unknown else "")
+    if (codes[~refused] < 0).any():
         try:
-            asked = pl.Series([str(canonical(each)) for each in many])
+            asked = pl.Series([str(canonical(each)) for each in many]).filter(~refused)
         except UnicodeError:
             raise FolkwalkError(f"A {noun}'s id is not valid Unicode text.") from None
         if fits(asked, vocabulary.dtype):
             asked = asked.cast(vocabulary.dtype)
         first = asked.is_first_distinct()
-        return Asked(asked.filter(first), codes[first.to_numpy()])
-    codes = codes[~unknown]
+        return Asked(asked.filter(first), codes[~refused][first.to_numpy()])
+    codes = codes[~refused]
     if len(codes) > 1:
         codes = codes[np.sort(np.unique(codes, return_index=True)[1])]
     return Asked(vocabulary.take(codes), codes)
 
 
-def code_of(vocabulary: Vocabulary, one_id: Any, noun: str) -> Array:
+def code_of(view: View, noun: Noun, one_id: Any) -> Array:
     """The code of exactly one known id, as an array of one."""
-    many = as_many(one_id, noun)
-    if len(many) != 1:
-        raise FolkwalkError(f"Give one {noun}, not {len(many)}.")
-    codes = vocabulary.find(many)
+    codes = view.find(noun, as_one(one_id, noun))
     if codes[0] < 0:
-        raise _unknown(vocabulary, many[0], noun)
+        raise view.unknown(noun, as_one(one_id, noun)[0])
     return codes
 
 
-def seed_codes(data: Dataset, **seeds: Any) -> list[Array]:
-    """The known codes of each of `item=`, `tag=`, `user=` or `friend=`, in that call's order.
+def as_one(one_id: Any, noun: str) -> Any:
+    if len(many := as_many(one_id, noun)) != 1:
+        raise FolkwalkError(f"Give one {noun}, not {len(many)}.")
+    return many
 
-    Unknown seeds among known ones bring a warning, and alone an error.
-    """
-    vocabularies = {"item": data.item_ids, "tag": data.tag_names}
-    known, strangers = [], []
-    for noun, ids in seeds.items():
-        vocabulary = vocabularies.get(noun, data.user_ids)
-        many = [] if ids is None else as_many(ids, noun)
-        codes = vocabulary.find(many)
+
+class Seeds(NamedTuple):
+    codes: list[Array]  #: the known ones of each kind, sorted
+    ignored: list[tuple[str, Any]]  #: the kind and id of each unknown one
+
+
+def seed_codes(view: View, *, required: bool = True, **seeds: Any) -> Seeds:
+    """Look up each of `item=`, `tag=`, `user=` or `friend=`. If `required`, one must be known."""
+    known, ignored = [], []
+    for kind, ids in seeds.items():
+        many = [] if ids is None else as_many(ids, kind)
+        codes = view.find(_NOUNS[kind], many)
         known.append(np.unique(codes[codes >= 0]))
-        strangers += [
-            (vocabulary, many[place], noun) for place in np.flatnonzero(codes < 0).tolist()
-        ]
-    if strangers and not any(map(len, known)):
-        raise _unknown(*strangers[0])
-    if strangers:
-        names = ", ".join(f"{noun} {shown(id)}" for _, id, noun in strangers[:5])
-        more = f" and {len(strangers) - 5:,} more" if len(strangers) > 5 else ""
-        warnings.warn(f"Ignoring the unknown {names}{more}.", FolkwalkWarning, stacklevel=3)
-    return known
-
-
-def visitor(data: Dataset, items: Array, tags: Array, friends: Array) -> Queries:
-    """One query, from sorted codes."""
-    widths = len(data.item_ids), len(data.tag_names), len(data.user_ids)
-    return Queries.of_visitors(*map(Sparse.one_row, (items, tags, friends), widths))
-
-
-def _unknown(vocabulary: Vocabulary, id: Any, noun: str, cure: str = "") -> UnknownIdError:
-    close = vocabulary.closest(id)
-    hint = "" if close is None else f"Did you mean {shown(close)}?"
-    return UnknownIdError(" ".join(filter(None, [f"No {noun} {shown(id)}.", hint, cure])))
+        ignored += [(kind, many[place]) for place in np.flatnonzero(codes < 0).tolist()]
+    if required and ignored and not any(map(len, known)):
+        raise view.unknown(_NOUNS[ignored[0][0]], ignored[0][1])
+    return Seeds(known, ignored)

@@ -7,6 +7,7 @@ import os
 from typing import Any, NamedTuple
 
 from folkwalk import store
+from folkwalk.data import format_1
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError
 from folkwalk.models.base import Factors, Learned, Model
@@ -59,10 +60,11 @@ def read(path: str | os.PathLike[str]) -> Saved:
 
     try:
         model = model_named(meta["model"]["name"])(**meta["model"]["settings"])
-        data = Dataset.from_state(section("data/"), meta["data"])
+        restore = Dataset.from_state if "scales" in meta["data"] else format_1.migrated
+        data = restore(section("data/"), meta["data"])
         learned, factors = dict(meta["learned"]), section("factors/")
-        if format_1 := section("shelf/"):
-            learned, factors = _migrated(learned, format_1)
+        if derived := section("shelf/"):
+            learned, factors = _migrated(learned, derived)
         return Saved(data, model, learned, factors, section("cache/"))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise FolkwalkError(f"{path} is damaged: it describes no model. Fit it again.") from error

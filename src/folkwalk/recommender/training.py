@@ -11,9 +11,11 @@ from folkwalk.models.costs import check_fit
 from folkwalk.models.registry import as_model
 from folkwalk.recommender import model_file
 from folkwalk.recommender.recommender import Recommender
-from folkwalk.runtime.threads import refuse_forked, thread_budget
+from folkwalk.runtime.forks import guarded
+from folkwalk.runtime.threads import thread_budget
 
 
+@guarded
 def fit(
     data: Dataset, model: Model | type[Model] | None = None, *, threads: int | None = None
 ) -> Recommender:
@@ -21,7 +23,6 @@ def fit(
 
     A fit that memory cannot hold is refused, and one of over an hour starts with a warning.
     """
-    refuse_forked()
     require_dataset("data", data)
     model = as_model(model)
     if not len(data.rows.saves.item) and not len(data.rows.taggings.item):
@@ -31,9 +32,9 @@ def fit(
     return Recommender(data, model, model.learn(graph), graph)
 
 
+@guarded
 def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Recommender:
     """Open a saved model. The file is mapped, so processes that load it share its memory."""
-    refuse_forked()
     data, model, learned, factors, cache = model_file.read(path)
     graph = Graph(data.rows, thread_budget(threads), ArrayCache(cache))
     try:

@@ -10,15 +10,11 @@ from functools import cache
 from typing import Any, TypeVar
 
 from folkwalk.errors import whole_number
-from folkwalk.runtime import forks
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _WORKER_NAME = "folkwalk-worker"
-
-
-refuse_forked = forks._refuse
 
 
 def thread_budget(threads: int | None) -> int:

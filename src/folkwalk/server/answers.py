@@ -1,221 +1,163 @@
-"""Every question that the API answers from a view, but for search."""
+"""Answers as JSON, from the same query layer that the library's frames come from."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from folkwalk.data.ids import canonical
-from folkwalk.errors import FolkwalkError, UnknownIdError, shown
-from folkwalk.graph.sparse import Sparse, inverse
+from folkwalk.data.k_core import held_pairs
+from folkwalk.data.rows import rows_of
+from folkwalk.errors import UnknownIdError, shown
 from folkwalk.kernels.jit import Array
-from folkwalk.models.tag_suggestions import suggestions
-from folkwalk.recommender.lists import Batch, Entries, answerer, wished
-from folkwalk.recommender.options import ListOptions, page
-from folkwalk.recommender.reasons import (
-    SIMILAR,
-    Columns,
-    explanation,
-)
-from folkwalk.server import histories, requests, responses
-from folkwalk.server.responses import Id, ListedItem
-from folkwalk.server.view import UNKNOWN, View, unknown
+from folkwalk.options import OPTIONS
+from folkwalk.recommender import answers
+from folkwalk.recommender.answers import Batch, Entries, Ranking
+from folkwalk.recommender.ids import code_of, seed_codes
+from folkwalk.recommender.overlay import Recent, user_queries
+from folkwalk.recommender.reasons import Why, by_row, explanation
+from folkwalk.recommender.view import Noun
+from folkwalk.server import requests, responses
+from folkwalk.server.responses import Id
+from folkwalk.server.view import LiveView
 
 _USERS_A_TURN = 32
-#: How many of the items that are tagged like a new one stand in for it.
-_STAND_INS = 20
 
 
-def recommend(view: View, asked: requests.UserItems) -> responses.ItemList:
-    batch = Batch(1, lambda _: histories.of_users(view, [asked.user]), visible=view.visible)
-    return {"items": _one_list(view, batch, asked)}
+def recommend(view: LiveView, asked: requests.UserItems) -> responses.ItemList:
+    return {"items": _one_list(view, _for_users(view, [asked.user], asked), asked)}
 
 
-def recommend_for(view: View, wishes: requests.Wishes) -> responses.ItemList:
+def recommend_for(view: LiveView, asked: requests.Seeded) -> responses.ItemList:
     """A visitor, or a user steered. Unknown seeds are set aside, unless they are all there is."""
-    strangers: list[tuple[str, Id]] = [
-        *(("item", item) for item in wishes.items if not view.knows_item(item)),
-        *(("tag", tag) for tag in wishes.tags if view.tag_code(tag) == UNKNOWN),
-        *(("user", friend) for friend in wishes.friends if not view.knows_user(friend)),
-    ]
-    seeds = len(wishes.items) + len(wishes.tags) + len(wishes.friends)
-    if wishes.user is None and 0 < seeds == len(strangers):
-        new_tags = {view.changes.key(tag) for tag in view.changes.added_tags()}
-        if new_tags.isdisjoint(map(view.changes.key, wishes.tags)):
-            raise unknown(*strangers[0])
-    query = histories.of_visitor(view, wishes.items, wishes.tags, wishes.friends)
-    history = None if wishes.user is None else histories.of_users(view, [wishes.user])
-    items = _one_list(view, replace(wished(query, history), visible=view.visible), wishes)
-    ignored = [id for _, id in strangers]
-    return {"items": items, "ignored": ignored} if ignored else {"items": items}
+    seeds = {"item": asked.items, "tag": asked.tags, "friend": asked.friends}
+    codes, ignored = seed_codes(view, required=asked.user is None, **seeds)
+    user = None if asked.user is None else _for_users(view, [asked.user], asked)
+    items = _one_list(view, answers.for_seeds(view, codes, user), asked)
+    return {"items": items, "ignored": [id for _, id in ignored]} if ignored else {"items": items}
 
 
 def recommend_in_turns(
-    view: View, users: list[Id], asked: requests.ItemPage
+    view: LiveView, users: list[Id], asked: requests.ItemPage
 ) -> Iterator[list[responses.UserList]]:
     """A few users' lists at a time, so that other requests can be answered in between."""
-    batch = Batch(
-        len(users), lambda span: histories.of_users(view, users[span]), visible=view.visible
-    )
-    answer = answerer(view.data, view.scorer, batch, asked.k, _options(view, asked))
-    start = 0
-    while start < len(users):
-        turn = users[start : start + (1 if asked.why else _USERS_A_TURN)]
-        edited = [place for place, user in enumerate(turn) if user in view.changes.edits]
-        turn = turn[: max(edited[0], 1)] if edited else turn
+    options = _options(asked)
+    answer = answers.lists(view, _for_users(view, users, asked), asked.k, options)
+    typed = int if view.data.user_ids.dtype.is_integer() else ()
+    for start in range(0, len(users), size := 1 if options.get("why") else _USERS_A_TURN):
+        turn = users[start : start + size]
         entries = answer(slice(start, start + len(turn)))
         lists: list[responses.UserList] = [
-            {"user_id": view.id_types.user(user), "items": []} for user in turn
+            {"user_id": user if isinstance(user, typed) else str(user), "items": []}
+            for user in turn
         ]
         for query, row in zip(entries.query.tolist(), _rows(view, entries), strict=True):
             lists[query - start]["items"].append(row)
         yield lists
-        start += len(turn)
 
 
-def similar_items(view: View, asked: requests.SimilarItems) -> responses.ItemList:
-    view.require(item=asked.item)
-    query = replace(histories.of_visitor(view, [asked.item], [], []), likeness=True)
-    batch = Batch(1, lambda _: query, lead=SIMILAR, visible=view.visible)
+def similar_items(view: LiveView, asked: requests.SimilarItems) -> responses.ItemList:
+    batch = answers.like_items(view, code_of(view, "item", asked.item))
     return {"items": _one_list(view, batch, asked)}
 
 
-def similar_users(view: View, asked: requests.UserPage) -> responses.People:
-    view.require(user=asked.user)
-    query = histories.of_users(view, [asked.user])
-    own_node = Sparse.one_each(np.array([view.user_code(asked.user)]), view.graph.users)
-    places = page(asked.k, asked.offset, view.graph.users)
-    return _people(view, view.people.peers(query, own_node, view.kept.users, places.stop), places)
+def similar_users(view: LiveView, asked: requests.UserPage) -> responses.People:
+    best = answers.similar_users(view, code_of(view, "user", asked.user), asked.k, asked.offset)
+    return {"users": _ranked(view, "user", "user_id", best)}
 
 
-def recommend_users(view: View, asked: requests.ItemAudience) -> responses.People:
-    view.require(item=asked.item)
-    graph, code = view.graph, view.item_code(asked.item)
-    query = histories.of_visitor(view, [asked.item], [], [])
-    lately = [view.user_code(u) for u, _ in view.changes.holders(asked.item) if u is not None]
-    holders = np.union1d(graph.seen.T.matrix.take(np.array([code])).indices, lately)
-    items = _stand_ins(view, query.tags) if code == UNKNOWN else query.items
-    barred = Sparse.one_row(holders[holders != UNKNOWN], graph.users)
-    places = page(asked.k, asked.offset, graph.users)
-    return _people(view, view.people.audience(items, barred, view.kept.users, places.stop), places)
+def recommend_users(view: LiveView, asked: requests.ItemAudience) -> responses.People:
+    best = answers.audience(view, code_of(view, "item", asked.item), asked.k, asked.offset)
+    return {"users": _ranked(view, "user", "user_id", best)}
 
 
-def suggest_tags(view: View, asked: requests.TagPage) -> responses.Tags:
-    user, item = asked.user, asked.item
-    known_user = user is not None and view.knows_user(user)
-    if not known_user and not (item is not None and view.knows_item(item)):
-        view.require(user, item)
-        raise FolkwalkError("Give a user, an item, or one of each.")
-    item_code = UNKNOWN if item is None else view.item_code(item)
-    found = suggestions(view.graph, UNKNOWN if user is None else view.user_code(user), item_code)
-    given = set() if user is None or item is None else histories.tags_given(view, user, item)
-    best = np.flatnonzero(view.kept.tags[found.tags])[: asked.offset + asked.k + len(given)]
-    names = view.data.tag_names.take(found.tags[best]).to_list()
-    scored = list(zip(names, found.scores[best].tolist(), strict=True))
-    if item is not None and item_code == UNKNOWN:
-        # A new item's own tags lead. The graph's scores are at most 1.
-        own = Counter(view.changes.tags_of(item))
-        scored = [(tag, 1 + uses / own.total()) for tag, uses in own.most_common()] + scored
-    tags: list[responses.ListedTag] = []
-    for tag, score in scored:
-        if (key := view.changes.key(tag)) not in given:
-            given.add(key)
-            tags.append({"tag": tag, "score": score, "rank": len(tags) + 1})
-    return {"tags": tags[asked.offset : asked.offset + asked.k]}
+def suggest_tags(view: LiveView, asked: requests.TagPage) -> responses.Tags:
+    (user, item), _ = seed_codes(view, user=asked.user, item=asked.item)
+    best = answers.suggested_tags(view, user, item, asked.k, asked.offset)
+    return {"tags": _ranked(view, "tag", "tag", best)}
 
 
-def explain(view: View, asked: requests.UserAndItem) -> responses.Explanation:
-    view.require(asked.user, asked.item)
-    if not view.shows_item(asked.item):
+def explain(view: LiveView, asked: requests.UserAndItem) -> responses.Explanation:
+    if not getattr(asked, "recent", None):
+        code_of(view, "user", asked.user)
+    item = code_of(view, "item", asked.item)
+    if not view.shows(int(item[0])):
         raise UnknownIdError(f"Item {shown(asked.item)} is unavailable, so it is in no list.")
-    if (code := view.item_code(asked.item)) == UNKNOWN:
+    if item[0] >= view.graph.items:
         return {"score": 0, "why": "it is new, and joins lists at the next rebuild", "routes": []}
-    query = histories.of_users(view, [asked.user])
-    table = explanation(view.data, view.scorer, query, np.array([code], np.int32), view.visible)
-    why = table.pop("why")[0]
-    routes = [row for row in _titled(view, table) if row["share"]]
-    return {"score": sum(r["share"] for r in routes), "why": why, "routes": routes}
+    query = _for_users(view, [asked.user], asked).make(slice(0, 1))
+    names, shares, why = explanation(view, query, item)
+    rows = zip(names, shares.tolist(), _because(view, why), strict=True)
+    routes: Any = [{"route": name, "share": share, **rest} for name, share, rest in rows if share]
+    return {"score": sum(r["share"] for r in routes), "why": why.sentences[0], "routes": routes}
 
 
-def profile(view: View, asked: requests.UserPage) -> responses.Profile:
-    view.require(user=asked.user)
-    query = histories.of_users(view, [asked.user])
-    held = query.items.indices[view.visible.items[query.items.indices]]
-    items: dict[Id, None] = {}
-    if (edits := view.changes.edits.get(asked.user)) is not None:
-        codes = set(held.tolist())
-        for item in reversed([*edits.tags, *edits.saves]):
-            code = view.item_code(item)
-            is_new = code == UNKNOWN and edits.weight(item) > 0 and view.shows_item(item)
-            if is_new or code in codes:
-                items[item] = None
-    items |= dict.fromkeys(map(canonical, view.data.item_ids.take(held).to_list()))
+def profile(view: LiveView, asked: requests.UserPage) -> responses.Profile:
+    """The items that were taken up since the snapshot come first, the latest at the top."""
+    user = code_of(view, "user", asked.user)
+    rows = view.rows(user) or view.graph.rows
+    own = rows.with_tables({name: rows_of(table, user) for name, table in rows.tables.items()})
+    held = dict.fromkeys(filter(view.shows, held_pairs(own)[1].tolist()))
+    lately = [entry.fields.get("item") for entry in view.pending.by_user.get(int(user[0]), [])]
+    items = list(dict.fromkeys(item for item in reversed(lately) if item in held) | held)
     return {
-        "user_id": view.id_types.user(asked.user),
-        "items": view.describe(list(items)[asked.offset : asked.offset + asked.k]),
+        "user_id": view.ids("user", user)[0],
+        "items": described(view, np.array(items[asked.offset :][: asked.k], np.int32)),
         "item_count": len(items),
-        "friend_count": query.friends.edges,
+        "friend_count": user_queries(view, user).friends.edges,
     }
 
 
-def _options(view: View, asked: requests.ItemPage) -> ListOptions:
-    tagged = asked.tagged and [tag for tag in asked.tagged if view.tag_code(tag) != UNKNOWN]
-    return {
-        "offset": asked.offset,
-        "allow": asked.allow,
-        "deny": asked.deny,
-        "tagged": tagged,
-        "since": None if asked.since is None else str(asked.since),
-        "why": asked.why,
-        "include_seen": asked.include_seen,
-    }
+def described(view: LiveView, items: Array) -> list[Any]:
+    return _records({"item_id": view.ids("item", items), **view.details(items)})
 
 
-def _one_list(view: View, batch: Batch, asked: requests.ItemPage) -> list[ListedItem]:
-    answer = answerer(view.data, view.scorer, batch, asked.k, _options(view, asked))
-    return _rows(view, answer(slice(0, 1)))
+def _for_users(view: LiveView, users: list[Id], asked: requests.Strict) -> Batch:
+    codes, events = view.codes("user", users), getattr(asked, "recent", None)
+    recent = Recent(view, [row.model_dump(exclude_none=True) for row in events]) if events else None
+    batch = answers.for_users(view, codes, users, recent)
+    if recent is not None or len(users) != 1:
+        return batch
+    return replace(
+        batch, make=lambda span: view.remembered(int(codes[0]), lambda: batch.make(span))
+    )
 
 
-def _rows(view: View, entries: Entries) -> list[ListedItem]:
-    rows = cast(list[ListedItem], view.described(entries.item))
+def _options(asked: requests.ItemPage) -> Any:
+    return {name: getattr(asked, name, None) for name in OPTIONS}
+
+
+def _one_list(view: LiveView, batch: Batch, asked: requests.ItemPage) -> list[Any]:
+    return _rows(view, answers.lists(view, batch, asked.k, _options(asked))(slice(0, 1)))
+
+
+def _rows(view: LiveView, entries: Entries) -> list[Any]:
+    rows = described(view, entries.item)
     columns = entries.score.tolist(), entries.rank.tolist(), entries.walked.tolist()
     for row, score, rank, walked in zip(rows, *columns, strict=True):
         row["score"], row["rank"], row["source"] = score, rank, "walk" if walked else "popular"
-    if entries.reasons is not None:
-        for row, reasons in zip(rows, _titled(view, entries.reasons), strict=True):
-            row.update(reasons)
+    if (why := entries.why) is not None:
+        for row, sentence, because in zip(rows, why.sentences, _because(view, why), strict=True):
+            row.update(why=sentence, **because)
     return rows
 
 
-def _titled(view: View, reasons: Columns) -> list[Any]:
-    """The columns as rows, with the titles of the items that they name."""
-    named = list({id: None for ids in reasons["because_items"] for id in ids})
-    items = dict(zip(named, view.describe(named), strict=True))
-    reasons = reasons | {
-        column: [[items[id].get(field) for id in ids] for ids in reasons["because_items"]]
-        for column, field in (("because_items", "item_id"), ("because_titles", "title"))
-    }
-    return [dict(zip(reasons, row, strict=True)) for row in zip(*reasons.values(), strict=True)]
+def _because(view: LiveView, why: Why) -> list[Any]:
+    titles = view.details(why.items.indices).get("title", [None] * why.items.edges)
+    return _records(
+        {
+            "because_items": by_row(view.ids("item", why.items.indices), why.items),
+            "because_tags": by_row(view.ids("tag", why.tags.indices), why.tags),
+            "because_friends": why.friends.tolist(),
+            "because_titles": by_row(titles, why.items),
+        }
+    )
 
 
-def _people(view: View, best: Sparse, places: slice) -> responses.People:
-    ranked = zip(view.user_ids(best.indices[places]), best.values[places].tolist(), strict=True)
-    return {
-        "users": [
-            {"user_id": user, "score": score, "rank": rank}
-            for rank, (user, score) in enumerate(ranked, places.start + 1)
-        ]
-    }
+def _ranked(view: LiveView, noun: Noun, name: str, best: Ranking) -> list[Any]:
+    ids, scores, ranks = view.ids(noun, best.codes), best.scores.tolist(), best.ranks.tolist()
+    return _records({name: ids, "score": scores, "rank": ranks})
 
 
-def _stand_ins(view: View, tags: Sparse) -> Sparse:
-    """The items whose own tags are most nearly these."""
-    item_tags = view.graph.item_tags
-    tagged = item_tags.T.matrix.take(tags.indices)
-    shared: Array = np.bincount(tagged.indices, tagged.values, view.graph.items)
-    likeness = shared * inverse(np.sqrt(item_tags.degrees()))
-    candidates = np.flatnonzero(likeness)
-    best = np.sort(candidates[np.argsort(-likeness[candidates], kind="stable")[:_STAND_INS]])
-    return Sparse.one_row(best, view.graph.items).with_values(likeness[best])
+def _records(columns: dict[str, list[Any]]) -> list[Any]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -85,12 +85,12 @@ def _add_questions(routes: APIRouter, live: Live) -> None:
         return answers.recommend(live.view, asked)
 
     @routes.post("/api/recommend", response_model=responses.ItemList | responses.Lists)
-    async def recommend_for(wishes: requests.Wishes) -> Response:
+    async def recommend_for(asked: requests.Seeded) -> Response:
         """`items` for a visitor or a steered user; `lists` for a batch of `users`."""
-        if wishes.users is None:
-            return Json(answers.recommend_for(live.view, wishes))
+        if asked.users is None:
+            return Json(answers.recommend_for(live.view, asked))
         lists = []
-        for turn in answers.recommend_in_turns(live.view, wishes.users, wishes):
+        for turn in answers.recommend_in_turns(live.view, asked.users, asked):
             lists += turn
             await asyncio.sleep(0)
         return Json({"lists": lists})
@@ -118,6 +118,11 @@ def _add_questions(routes: APIRouter, live: Live) -> None:
     @routes.get("/api/explain")
     async def explain(asked: Annotated[requests.UserAndItem, Query()]) -> responses.Explanation:
         """Each route's share of an item's score, and the user's own things that carried it."""
+        return answers.explain(live.view, asked)
+
+    @routes.post("/api/explain")
+    async def explain_with_recent(asked: requests.RecentUserAndItem) -> responses.Explanation:
+        """The same, for a list that was asked for with `recent`."""
         return answers.explain(live.view, asked)
 
     @routes.get("/api/search")

@@ -18,7 +18,6 @@ from folkwalk.server.limits import Refusal
 from folkwalk.server.live import Live
 
 _METHODS = ("GET", "POST", "DELETE")
-_REPEATABLE = ("tagged", "allow", "deny")
 
 
 class Front:
@@ -28,7 +27,8 @@ class Front:
         self._live = live
         self._guard = Guard(api_key)
         self._api: FastAPI = make_api(live, needs_key=api_key is not None)
-        self._paths = {"/", *self._api.openapi()["paths"]}
+        paths = self._api.openapi()["paths"]
+        self._paths, self._posted = {"/", *paths}, {path for path in paths if "post" in paths[path]}
         self._timer = cache(live.metrics.requests.labels)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,7 +60,7 @@ class Front:
             with suppress(ValidationError):
                 asked = requests.UserItems.model_validate(query)
                 return await Json(answers.recommend(self._live.view, asked))(scope, receive, send)
-        if scope["method"] == "POST" and scope["path"] in ("/api/recommend", "/api/events"):
+        if scope["method"] == "POST" and scope["path"] in self._posted:
             if query:
                 raise Refusal(422, f"Put {shown(next(iter(query)))} in the body, not in the query.")
             receive = _replaying(await json_body(headers, receive))
@@ -74,7 +74,7 @@ def _query(raw: bytes) -> dict[str, Any]:
         raise Refusal(400, "The query is not UTF-8. Percent-encode its UTF-8 bytes.") from None
     query: dict[str, Any] = {}
     for name, value in pairs:
-        if name in _REPEATABLE:
+        if name in requests.REPEATABLE:
             query.setdefault(name, []).append(value)
         elif name in query:
             raise Refusal(422, f"The query has {shown(name)} twice. Give it once.")

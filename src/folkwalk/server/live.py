@@ -9,20 +9,19 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import NamedTuple, TypeVar, TypeVarTuple
 
 from pydantic_core import to_json
 
 from folkwalk.server import limits, snapshots
-from folkwalk.server.changes import Event
+from folkwalk.server.events import Event, to_log
 from folkwalk.server.limits import Refusal
 from folkwalk.server.metrics import Metrics
 from folkwalk.server.rebuilder import Rebuilder
 from folkwalk.server.responses import Info, Receipt
 from folkwalk.server.search import Index
 from folkwalk.server.state import LARGEST_GROUP, Key, Logged, Outcome, State, StorageError
-from folkwalk.server.view import View
+from folkwalk.server.view import LiveView
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -47,7 +46,7 @@ class Live:
         self.metrics = Metrics()
         self._state = state
         self._rebuild_after = rebuild_after
-        self._serving: tuple[View, Index] | None = None
+        self._serving: tuple[LiveView, Index] | None = None
         self._rebuilt_through = 0 if state is None else state.rebuilt_through
         self._pending: list[Logged] = []
         self._backlog_bytes = 0
@@ -60,7 +59,7 @@ class Live:
         self.metrics.pending.set_function(lambda: len(self._pending))
 
     @property
-    def view(self) -> View:
+    def view(self) -> LiveView:
         return self._ready()[0]
 
     @property
@@ -68,18 +67,18 @@ class Live:
         return self._ready()[1]
 
     def info(self) -> Info:
-        users, items, tags = (int(kept.sum()) for kept in self.view.kept)
+        counts = self.view.counts()
         return {
             "model": self.view.model_name,
             "read_only": self._state is None,
-            "users": users,
-            "items": items,
-            "tags": tags,
+            "users": counts["users"],
+            "items": counts["items"],
+            "tags": counts["tags"],
             "pending": len(self._pending),
             "rebuilt_through": self._rebuilt_through,
         }
 
-    async def start(self, view: View) -> None:
+    async def start(self, view: LiveView) -> None:
         if (state := self._state) is not None:
             self._pending = await self._on_disk(state.events)
             self._backlog_bytes = sum(len(event.body) for event in self._pending)
@@ -90,9 +89,9 @@ class Live:
     async def stop(self) -> None:
         """What was forgotten leaves the folder first. Other events can wait for the next run."""
         self._stopping.set()
-        changes = None if self._serving is None else self.view.changes
+        forgotten = self._serving is not None and self.view.pending.forgotten
         try:
-            if self._tasks and changes and (changes.forgotten_users or changes.removed_items):
+            if self._tasks and forgotten:
                 log.info("Erasing what was forgotten from the state folder before stopping.")
                 await self._tasks[1]
         finally:
@@ -110,8 +109,7 @@ class Live:
                 403, "This server is read-only. Start it with --state DIR to take events."
             )
         key = None if idempotency_key is None else _key(idempotency_key, event)
-        if self.view.data.rows.item_time is not None:
-            _stamp(event)
+        event = to_log(event, self.view.meanings, stamp=self.view.data.rows.item_time is not None)
         body = to_json(event)
         if urgent or self._backlog_bytes + len(body) <= limits.BACKLOG_BYTES:
             waiting = _Waiting(event, body, key, asyncio.get_running_loop().create_future())
@@ -128,7 +126,7 @@ class Live:
             raise Refusal(409, "This Idempotency-Key came with another request. Use a new key.")
         return {"sequence": outcome.sequence, "replayed": outcome.earlier is not None}
 
-    def _ready(self) -> tuple[View, Index]:
+    def _ready(self) -> tuple[LiveView, Index]:
         if self._serving is None:
             raise Refusal(503, "The server is still warming up. Wait for /api/health/ready.")
         return self._serving
@@ -207,7 +205,7 @@ class Live:
                     raise
         await self._swap(view, sequence)
 
-    async def _swap(self, view: View, sequence: int) -> None:
+    async def _swap(self, view: LiveView, sequence: int) -> None:
         """Bring a view up with the events after its snapshot, and then serve it."""
         held = place = sum(event.sequence <= sequence for event in self._pending)
         while place < len(self._pending):
@@ -229,11 +227,3 @@ def _key(idempotency_key: str, event: Event) -> Key:
     return Key(
         hashlib.sha256(secret).digest()[:16], hmac.digest(secret, to_json(event), "sha256")[:16]
     )
-
-
-def _stamp(event: Event) -> None:
-    """Among dated rows, an undated one would count as the oldest."""
-    now = datetime.now(UTC).isoformat()
-    for table in ("saves", "tags"):
-        for row in event.get("add", {}).get(table, ()):
-            row.setdefault("timestamp", now)

@@ -20,7 +20,7 @@ from folkwalk.server.live import Live
 from folkwalk.server.protocol import BoundedProtocol
 from folkwalk.server.snapshots import Origin, first_view
 from folkwalk.server.state import State
-from folkwalk.server.view import View
+from folkwalk.server.view import LiveView
 
 log = logging.getLogger("folkwalk.server")
 
@@ -67,7 +67,7 @@ def serve(
 
 class _Server(uvicorn.Server):
     def __init__(
-        self, config: uvicorn.Config, live: Live, make_view: Callable[[], View], address: str
+        self, config: uvicorn.Config, live: Live, make_view: Callable[[], LiveView], address: str
     ) -> None:
         super().__init__(config)
         self.failure: Exception | None = None
@@ -100,9 +100,9 @@ class _Server(uvicorn.Server):
             log.info("The server is read-only. Give --state DIR to take events.")
 
 
-def _in_daemon(make_view: Callable[[], View]) -> Future[View]:
+def _in_daemon(make_view: Callable[[], LiveView]) -> Future[LiveView]:
     """Ctrl-C would wait for a pool's thread, and a fit can take minutes."""
-    future: Future[View] = Future()
+    future: Future[LiveView] = Future()
     future.set_running_or_notify_cancel()
 
     def work() -> None:

@@ -88,13 +88,10 @@ def _rebuild(snapshot: Path, events: list[bytes], target: Path) -> None:
     from folkwalk.graph.graph import Graph
     from folkwalk.recommender import model_file
     from folkwalk.recommender.recommender import Recommender
-    from folkwalk.server.changes import Changes
+    from folkwalk.server.events import applied
     from folkwalk.server.snapshots import write
 
     saved = model_file.read(snapshot)
-    changes = Changes(saved.data)
-    for event in events:
-        changes.apply(json.loads(event))
-    data = changes.edited()
+    data = applied(saved.data, map(json.loads, events))
     with threadpool_limits(1):
         write(Recommender(data, saved.model, saved.learned, Graph(data.rows)), target)

@@ -1,10 +1,7 @@
-"""What a request may hold.
+"""What a request may hold. Rows and list options follow their declarations."""
 
-The rules for rows are narrower than a Dataset's, so that whatever is acknowledged can be rebuilt.
-"""
-
-from datetime import UTC, datetime
-from typing import Annotated, Any, Self
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -13,16 +10,20 @@ from pydantic import (
     PlainValidator,
     StrictBool,
     WithJsonSchema,
+    create_model,
     model_validator,
 )
 
 from folkwalk.data.ids import ID_RULE, canonical
+from folkwalk.data.normaliser import as_time
+from folkwalk.data.schema import SCHEMA, Column, TableName
 from folkwalk.data.tags import fold
 from folkwalk.errors import FolkwalkError
+from folkwalk.options import OPTIONS
 from folkwalk.server import limits
 
 _TEXT = {"type": "string", "minLength": 1, "maxLength": limits.TEXT_LENGTH}
-_LAST_COUNT = 2**62
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def _id(value: object) -> int | str:
@@ -31,7 +32,7 @@ def _id(value: object) -> int | str:
     except FolkwalkError:
         raise ValueError(ID_RULE) from None
     if isinstance(id, str) and not 0 < len(id.encode()) <= limits.TEXT_LENGTH:
-        raise ValueError(f"give 1 to {limits.TEXT_LENGTH:,} bytes")
+        raise ValueError(f"give 1 to {limits.TEXT_LENGTH:,} bytes, not all blank")
     return id
 
 
@@ -43,18 +44,14 @@ def _tag(value: object) -> str:
 
 
 def _moment(value: object) -> str | int | float:
-    """A count since 1970 as it is, and text in the one form that a Dataset is sure to read."""
-    try:
-        if isinstance(value, str) and value.removeprefix("-").isdecimal():
-            value = int(value)
-        if isinstance(value, str):
-            moment = datetime.fromisoformat(value)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat()
-    except (OverflowError, ValueError):
-        pass
-    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < _LAST_COUNT:
+    """A number as it is, and other text in one form, so that a retry is known in any spelling."""
+    time = as_time(value) if type(value) in (str, int, float) else None
+    if time is None:
+        raise ValueError("give ISO text such as 2024-05-31T12:00:00Z, or a count since 1970")
+    if isinstance(value, int | float):
         return value
-    raise ValueError("give ISO text such as 2024-05-31T12:00:00Z, or a count since 1970")
+    is_count = str(value).removeprefix("-").isdecimal()
+    return int(str(value)) if is_count else (_EPOCH + timedelta(microseconds=time)).isoformat()
 
 
 _ID = WithJsonSchema({"anyOf": [_TEXT, {"type": "integer"}]})
@@ -76,46 +73,66 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-class SaveRow(Strict):
-    user_id: Id
-    item_id: Id
-    weight: float | None = Field(
-        default=None,
-        ge=0,
-        le=limits.WEIGHT,
-        strict=True,
-        description="1 if missing; 0 is not interested",
-    )
-    timestamp: Moment | None = None
+_Number = Annotated[float, Field(ge=-limits.WEIGHT, le=limits.WEIGHT, strict=True)]
+_CELLS: dict[str, Any] = {
+    "id": Id,
+    "tag": Tag,
+    "text": Text,
+    "kind": Annotated[str, Field(max_length=limits.KIND_LENGTH)],
+    "amount": _Number,
+    "number": _Number,
+    "time": Moment,
+    "flag": StrictBool,
+}
 
 
-class TagRow(Strict):
-    item_id: Id
-    tag: Tag
-    user_id: Id | None = Field(
-        default=None, description="Without a user, the tag describes the item"
-    )
-    timestamp: Moment | None = None
+def _rows(table: TableName) -> Any:
+    def cell(column: Column) -> Any:
+        if column.required:
+            return _CELLS[column.type], ...
+        return _CELLS[column.type] | None, Field(None, description=column.meaning or None)
+
+    # Stored Idempotency-Keys hash a row's fields in this order: the required ones first.
+    columns = sorted(SCHEMA[table], key=lambda column: not column.required)
+    cells = {column.name: cell(column) for column in columns}
+    row: Any = create_model(f"{table[:-1].title()}Row", __base__=Strict, **cells)
+    return Annotated[list[row], _at_most(limits.EVENT_ROWS)]
 
 
-class FriendRow(Strict):
-    user_id: Id
-    friend_id: Id
+_TABLES: dict[str, Any] = {table: (_rows(table), []) for table in SCHEMA}
+_FORMS: dict[str, Any] = {
+    "count": (Annotated[int, Field(ge=0, le=limits.OFFSET)], 0),
+    "flag": (bool, False),
+    "items": (Annotated[list[Id], _at_most(limits.FILTER_IDS)] | None, None),
+    "tags": (Annotated[list[Tag], _at_most(limits.SEEDS)] | None, None),
+    "time": (Moment | None, None),
+    "events": (_TABLES["saves"][0] | None, None),
+}
 
 
-class ItemRow(Strict):
-    item_id: Id
-    title: Text | None = None
-    url: Text | None = None
-    timestamp: Moment | None = None
-    available: StrictBool | None = None
+def _options(*forms: str) -> dict[str, Any]:
+    return {
+        name: (_FORMS[form][0], Field(_FORMS[form][1], description=meaning))
+        for name, (form, meaning) in OPTIONS.items()
+        if form in forms
+    }
 
 
-class Tables(Strict):
-    saves: Annotated[list[SaveRow], _at_most(limits.EVENT_ROWS)] = []
-    tags: Annotated[list[TagRow], _at_most(limits.EVENT_ROWS)] = []
-    friends: Annotated[list[FriendRow], _at_most(limits.EVENT_ROWS)] = []
-    items: Annotated[list[ItemRow], _at_most(limits.EVENT_ROWS)] = []
+if TYPE_CHECKING:
+
+    class Tables(Strict): ...
+
+    class _InQuery(Strict):
+        why: bool = False
+
+    class _InBody(Strict): ...
+
+else:
+    Tables = create_model("Tables", __base__=Strict, **_TABLES)
+    _InQuery = create_model("InQuery", __base__=Strict, **_options(*_FORMS.keys() - {"events"}))
+    _InBody = create_model("InBody", __base__=Strict, **_options("events"))
+#: The names that a query may repeat, to give several values.
+REPEATABLE = frozenset(_options("items", "tags"))
 
 
 class Events(Strict):
@@ -123,6 +140,9 @@ class Events(Strict):
 
     add: Tables | None = None
     remove: Tables | None = None
+    min_weight: float | None = Field(
+        default=None, ge=0, le=limits.WEIGHT, description="The lowest good rating, or else weight"
+    )
 
 
 class Page(Strict):
@@ -132,17 +152,8 @@ class Page(Strict):
     )
 
 
-class ItemPage(Page):
+class ItemPage(Page, _InQuery):
     """The options of every list of items."""
-
-    tagged: Annotated[list[Tag] | None, _at_most(limits.SEEDS, "Only with any of these")] = None
-    allow: Annotated[list[Id] | None, _at_most(limits.FILTER_IDS, "Only these items")] = None
-    deny: Annotated[list[Id] | None, _at_most(limits.FILTER_IDS, "Never these items")] = None
-    since: Moment | None = Field(default=None, description="Only items dated then or later")
-    why: bool = Field(default=False, description="Add each item's reasons")
-    include_seen: bool = Field(
-        default=False, description="Also list what the user has, or dismissed"
-    )
 
     @model_validator(mode="after")
     def _few_reasons(self) -> Self:
@@ -179,6 +190,10 @@ class UserAndItem(OneUser, OneItem):
     pass
 
 
+class RecentUserAndItem(UserAndItem, _InBody):
+    pass
+
+
 class TagPage(Page):
     user: Id | None = None
     item: Id | None = None
@@ -189,7 +204,7 @@ class Search(Strict):
     k: int = Field(default=10, ge=1, le=limits.K, description="How many of each kind to list")
 
 
-class Wishes(ItemPage):
+class Seeded(ItemPage, _InBody):
     """A batch of `users`; or one `user`, a visitor's seeds, or a user steered by seeds."""
 
     model_config = ConfigDict(strict=True)

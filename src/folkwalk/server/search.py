@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from folkwalk.kernels.jit import Array
+from folkwalk.recommender.view import Noun
 from folkwalk.server import requests, responses
-from folkwalk.server.responses import Id
-from folkwalk.server.view import UNKNOWN, View
+from folkwalk.server.answers import described
+from folkwalk.server.view import LiveView
 
 #: Joins an item's title and id into one name, either of which can match whole.
 _JOINT = "\x1f"
@@ -42,50 +43,39 @@ class Names:
 class Index:
     """The names of one view's snapshot. They are prepared by the first search."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: LiveView) -> None:
         self._view = view
 
     async def search(self, asked: requests.Search) -> responses.Found:
-        view, changes = self._view, self._view.changes
-        text = _plain(pl.Series([asked.q])).item().strip()
-        masks = view.kept.users, view.visible.items, view.kept.tags
-        # Scanning a million names takes a while, and polars does it without the GIL.
-        users, items, tags = await asyncio.to_thread(self._in_snapshot, text, masks, asked.k)
-
-        def merged(
-            old: list[Id], grades: Array, new: Sequence[Id], titles: pl.Series | None = None
-        ) -> list[Id]:
-            if not new:
-                return old
-            ids = pl.Series(list(map(str, new)), dtype=pl.String)
-            names = Names(ids, titles, np.zeros(len(new)))
-            places, new_grades = names.best(text, np.ones(len(new), np.bool_), asked.k)
-            both = [*old, *(new[place] for place in places)]
-            order = np.argsort(-np.concatenate([grades, new_grades]), kind="stable")
-            return list(dict.fromkeys(both[place] for place in order))[: asked.k]
-
-        new_users = [
-            user
-            for user, edits in changes.edits.items()
-            if user is not None and edits.adds_any() and view.user_code(user) == UNKNOWN
-        ]
-        new_items = [
-            item
-            for item in changes.added_items()
-            if (item in changes.items or view.item_code(item) == UNKNOWN) and view.shows_item(item)
-        ]
-        new_tags = [tag for tag in changes.added_tags() if view.tag_code(tag) == UNKNOWN]
-        titles = pl.Series(
-            [changes.items.get(i, {}).get("title") for i in new_items], dtype=pl.String
+        view, text = self._view, _plain(pl.Series([asked.q])).item().strip()
+        changed, rows = np.array(list(view.items_now), np.int32), view.arrivals()
+        users, items, tags = (mask.copy() for mask in view.visible)
+        # Their titles may be other than the snapshot's, so they are searched with the new ones.
+        items[changed[changed < len(items)]] = False
+        new_users = np.concatenate([table.user for table in rows.tables.values()])
+        fresh = (
+            np.unique(new_users[new_users >= len(users)]),
+            changed[[view.shows(item) for item in changed.tolist()]],
+            np.setdiff1d(rows.taggings.tag, np.flatnonzero(tags)),
         )
-        user_ids = merged(view.user_ids(users[0]), users[1], new_users)
-        old_items = [item["item_id"] for item in view.described(items[0])]
-        item_ids = merged(old_items, items[1], list(map(view.id_types.item, new_items)), titles)
-        tag_names = merged(view.data.tag_names.take(tags[0]).to_list(), tags[1], new_tags)
+        # Scanning a million names takes a while, and polars does it without the GIL.
+        old = await asyncio.to_thread(self._in_snapshot, text, (users, items, tags), asked.k)
+
+        def best(noun: Noun, kind: int) -> Array:
+            codes, grades = old[kind]
+            if len(new := fresh[kind]):
+                ids = pl.Series(list(map(str, view.ids(noun, new))))
+                titles = view.details(new).get("title") if noun == "item" else None
+                names = Names(ids, pl.Series(titles, dtype=pl.String) if titles else None, new * 0)
+                places, new_grades = names.best(text, np.ones(len(new), np.bool_), asked.k)
+                order = np.argsort(-np.concatenate([grades, new_grades]), kind="stable")
+                codes = np.concatenate([codes, new[places]])[order]
+            return codes[: asked.k]
+
         return {
-            "users": [{"user_id": view.id_types.user(user)} for user in user_ids],
-            "items": view.describe(item_ids),
-            "tags": [{"tag": str(tag)} for tag in tag_names],
+            "users": [{"user_id": user} for user in view.ids("user", best("user", 0))],
+            "items": described(view, best("item", 1)),
+            "tags": [{"tag": tag} for tag in view.ids("tag", best("tag", 2))],
         }
 
     def _in_snapshot(self, text: str, masks: Sequence[Array], k: int) -> list[tuple[Array, Array]]:

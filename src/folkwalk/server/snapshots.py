@@ -14,8 +14,9 @@ from folkwalk.models.base import Model
 from folkwalk.recommender import model_file
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.recommender.training import load
-from folkwalk.server.state import State
-from folkwalk.server.view import IdTypes, View
+from folkwalk.server.migration import migrate
+from folkwalk.server.state import FORMAT_VERSION, State
+from folkwalk.server.view import LiveView
 from folkwalk.server.warm_up import warm_up
 
 log = logging.getLogger("folkwalk.server")
@@ -29,30 +30,31 @@ class Origin(NamedTuple):
     fit: Callable[[], Recommender]
 
 
-def warm_view(model: Recommender, id_types: IdTypes) -> View:
-    view = View(model, id_types)
+def warm_view(model: Recommender) -> LiveView:
+    view = LiveView(model)
     warm_up(view)
     return view
 
 
 def write(model: Recommender, path: Path) -> None:
     """Save a model with all that serving derives from it, so that opening it computes nothing."""
-    warm_view(model, IdTypes.of(model))
+    warm_view(model)
     model_file.write(path, model.saved._replace(cache=model.graph.cache.contents()))
 
 
-def open_view(state: State, sequence: int) -> View:
+def open_view(state: State, sequence: int) -> LiveView:
     """Loading readies plain lists. More would slow the reads that share the GIL meanwhile."""
-    id_types = IdTypes(*(state.beginnings or {})["id_types"])
-    return View(load(state.snapshot(sequence), threads=1), id_types)
+    return LiveView(load(state.snapshot(sequence), threads=1))
 
 
-def first_view(read: Callable[[], Origin] | None, state: State | None) -> View:
+def first_view(read: Callable[[], Origin] | None, state: State | None) -> LiveView:
     if state is None:
         if read is None:
             raise FolkwalkError("Give data or a model to serve, or the --state of an earlier run.")
         model = read().fit()
-        return warm_view(model, IdTypes.of(model))
+        return warm_view(model)
+    if state.version < FORMAT_VERSION:
+        migrate(state)
     _settle(None if read is None else read(), state)
     view = open_view(state, state.rebuilt_through)
     warm_up(view)
@@ -61,21 +63,30 @@ def first_view(read: Callable[[], Origin] | None, state: State | None) -> View:
 
 def _settle(origin: Origin | None, state: State) -> None:
     """Make the first snapshot; or check that the one there grew out of this origin."""
-    if state.beginnings is None:
+    if state.provenance is None:
         if origin is None:
             raise FolkwalkError(
                 f"{state.folder} holds no model yet. Give data or a model to serve."
             )
         model = origin.fit()
         write(model, state.snapshot(0))
-        state.begin({"fingerprint": _fingerprint(origin), "id_types": IdTypes.of(model)})
-    elif origin is not None and state.beginnings["fingerprint"] != _fingerprint(origin):
+        state.begin({"fingerprint": _fingerprint(origin)})
+    elif origin is not None and not _grew_out_of(origin, state):
         raise FolkwalkError(
             f"{state.folder} grew out of other data or another model. Leave them out to go on "
             "from the state as it is, or give --state a new folder to start again from these."
         )
     else:
         log.info("Going on from the snapshot in %s.", state.folder)
+
+
+def _grew_out_of(origin: Origin, state: State) -> bool:
+    if state.provenance and "fingerprint" in state.provenance:
+        return bool(state.provenance["fingerprint"] == _fingerprint(origin))
+    # Format 1 hashed merged pairs, so a migrated folder takes the first data that it is given.
+    if same := model_file.read(state.snapshot(state.rebuilt_through)).model == origin.model:
+        state.begin({"fingerprint": _fingerprint(origin)})
+    return same
 
 
 def _fingerprint(origin: Origin) -> str:

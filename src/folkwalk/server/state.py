@@ -17,7 +17,7 @@ from folkwalk.server import limits
 
 #: The most events for one `append`: a statement holds only so many values.
 LARGEST_GROUP = 1_000
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"fwlk")
 
 _SETTINGS = """
@@ -28,7 +28,7 @@ PRAGMA secure_delete = ON;
 """
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE snapshot (sequence INTEGER NOT NULL, beginnings TEXT NOT NULL);
+CREATE TABLE snapshot (sequence INTEGER NOT NULL, provenance TEXT NOT NULL);
 CREATE TABLE events (sequence INTEGER PRIMARY KEY, body BLOB NOT NULL);
 CREATE TABLE keys (
     key BLOB PRIMARY KEY, fingerprint BLOB NOT NULL, sequence INTEGER NOT NULL, time REAL NOT NULL
@@ -70,8 +70,8 @@ class State:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         #: The last event that the snapshot holds, and what the first snapshot was made from.
-        self.rebuilt_through = 0
-        self.beginnings: dict[str, Any] | None = None
+        self.rebuilt_through, self.version = 0, FORMAT_VERSION
+        self.provenance: dict[str, Any] | None = None
         with self._explained():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._log = sqlite3.connect(
@@ -86,11 +86,22 @@ class State:
     def snapshot(self, sequence: int) -> Path:
         return self.folder / f"snapshot-{sequence}.fwalk"
 
-    def begin(self, beginnings: dict[str, Any]) -> None:
-        """Take up snapshot 0, which is already written."""
+    def begin(self, provenance: dict[str, Any]) -> None:
+        """Say what the snapshot, which is already written, grew out of."""
         with self._explained(), self._log:
-            self._log.execute("INSERT INTO snapshot VALUES (0, ?)", [json.dumps(beginnings)])
-        self.beginnings = beginnings
+            self._log.execute("DELETE FROM snapshot")
+            self._insert("snapshot", [(self.rebuilt_through, json.dumps(provenance))])
+        self.provenance = provenance
+
+    def upgrade(self, events: list[Logged]) -> None:
+        """Move to the present format, with these in place of the pending events, all at once."""
+        with self._explained(), self._log:
+            self._log.execute("DELETE FROM events")
+            self._log.executemany("INSERT INTO events VALUES (?, ?)", events)
+            self._log.execute("ALTER TABLE snapshot RENAME COLUMN beginnings TO provenance")
+            self._log.execute("UPDATE snapshot SET provenance = '{}'")
+            self._log.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self.version, self.provenance = FORMAT_VERSION, self.provenance and {}
 
     def events(self) -> list[Logged]:
         with self._explained():
@@ -157,7 +168,7 @@ class State:
         )
         if tables and application != APPLICATION_ID:
             raise sqlite3.DatabaseError("events.sqlite belongs to another program")
-        if tables and version != FORMAT_VERSION:
+        if tables and not 1 <= version <= FORMAT_VERSION:
             raise FolkwalkError(
                 f"{self.folder} holds state of version {version}, and this folkwalk reads version "
                 f"{FORMAT_VERSION}. Upgrade folkwalk, or give --state another folder."
@@ -165,11 +176,13 @@ class State:
         if not tables and self._snapshots():
             raise sqlite3.DatabaseError("it has a snapshot but no log")
         self._log.executescript(_SETTINGS)
-        if not tables:
+        if tables:
+            self.version = version
+        else:
             self._log.executescript(_SCHEMA)
-        for sequence, beginnings in self._log.execute("SELECT * FROM snapshot").fetchall():
-            self.rebuilt_through, self.beginnings = sequence, json.loads(beginnings)
-        if self.beginnings is not None and not self.snapshot(self.rebuilt_through).is_file():
+        for sequence, provenance in self._log.execute("SELECT * FROM snapshot").fetchall():
+            self.rebuilt_through, self.provenance = sequence, json.loads(provenance)
+        if self.provenance is not None and not self.snapshot(self.rebuilt_through).is_file():
             raise sqlite3.DatabaseError(f"{self.snapshot(self.rebuilt_through).name} is missing")
         (last,) = self._log.execute("SELECT max(sequence) FROM events").fetchone()
         self._last: int = last or self.rebuilt_through

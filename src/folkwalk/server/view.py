@@ -1,190 +1,240 @@
-"""A model as it stands now: its last snapshot, corrected by the events since."""
+"""A model as it stands now: its last snapshot, with the events since laid over it."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from folkwalk.data.ids import canonical
-from folkwalk.data.vocabulary import Vocabulary
+from folkwalk.data.rows import Items, Kind, Rows, Tables, filled, rows_of, select
 from folkwalk.errors import UnknownIdError, shown
+from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
-from folkwalk.models.people import People
 from folkwalk.models.queries import Queries
-from folkwalk.recommender.reasons import Visible
 from folkwalk.recommender.recommender import Recommender
-from folkwalk.server.changes import Changes, Event
-from folkwalk.server.responses import Id, Item
+from folkwalk.recommender.view import Noun, View, Visible
+from folkwalk.server.events import Event, Row, with_scales
+from folkwalk.server.pending import Entry, Pending
 
-UNKNOWN = -1
-
-
-class IdTypes(NamedTuple):
-    """Whether ids began as integers. They stay so even once an event has brought in a word."""
-
-    integer_users: bool
-    integer_items: bool
-
-    @staticmethod
-    def of(model: Recommender) -> "IdTypes":
-        data = model.data
-        return IdTypes(data.user_ids.dtype.is_integer(), data.item_ids.dtype.is_integer())
-
-    def user(self, id: Id) -> Id:
-        return canonical(id) if self.integer_users else str(id)
-
-    def item(self, id: Id) -> Id:
-        return canonical(id) if self.integer_items else str(id)
+_NO_CODES = np.empty(0, np.int32)
 
 
-class Kept(NamedTuple):
-    """Masks of the snapshot's nodes that the next rebuild will still have."""
+class ItemNow(NamedTuple):
+    """An item that events have touched."""
 
-    users: Array
-    items: Array
-    tags: Array
+    exists: bool
+    fields: Row  #: its title, URL and availability
+    tags: list[int]  #: once for each giver; complete only if the item has no node
 
 
-class View:
-    """Only the event loop touches a view once it serves, so every answer sees whole events.
+class LiveView(View):
+    """Only the event loop touches a view once it serves, so every answer sees whole events."""
 
-    An id that was forgotten has no code here. If it comes back, it is as new as any other.
-    """
-
-    def __init__(self, model: Recommender, id_types: IdTypes) -> None:
-        self.data, self.graph, self.scorer = model.data, model.graph, model.scorer
+    def __init__(self, model: Recommender) -> None:
+        super().__init__(model.data, model.scorer)
         self.model_name = model.model.name
-        self.people = People(self.graph)
-        self.id_types = id_types
-        self.changes = Changes(model.data)
-        #: The queries of users who have events of their own, made when first asked for.
-        self.histories: dict[Id | None, Queries] = {}
-        self._forgotten = np.zeros(self.graph.users, np.bool_)
-        self._removed = np.zeros(self.graph.items, np.bool_)
-        self._withdrawn = np.zeros(self.graph.items, np.bool_)
+        self.pending = Pending(model.data.contents.names, model.data.directed)
+        self._visible = Visible(*(mask.copy() for mask in self._visible))
+        self._exists = np.ones(self.graph.items, np.bool_)
+        self._items: dict[int, ItemNow] = {}
+        self._stale_items: set[int] = set()
+        self._tags_are_stale = False
+        self._queries: dict[int, Queries] = {}
 
     def apply(self, event: Event) -> None:
-        self.changes.apply(event)
-        add, remove = event.get("add", {}), event.get("remove", {})
-        users, items = event.get("forget", []), [row["item_id"] for row in remove.get("items", ())]
-        if users or items:
-            self._forgotten[_found(self.data.user_ids, users)] = True
-            self._removed[_found(self.data.item_ids, items)] = True
-            self.histories.clear()
-            self._expire("kept", "visible")
-        for row in add.get("items", ()):
-            if "available" in row:
-                self._withdrawn[_found(self.data.item_ids, [row["item_id"]])] = not row["available"]
-                self._expire("visible")
-        for rows in (*add.values(), *remove.values()):
-            for row in rows:
-                self.histories.pop(row.get("user_id"), None)
-                self.histories.pop(row.get("friend_id"), None)
-        # A new item stands for its tags in its holders' queries.
-        for item in {row["item_id"] for row in (*add.get("tags", ()), *remove.get("tags", ()))}:
-            for holder, _ in self.changes.holders(item):
-                self.histories.pop(holder, None)
+        self.meanings = with_scales(self.meanings, event)
+        for side, table, fields in self.pending.append(event):
+            self._queries.pop(fields.get("user", -1), None)
+            if table == "users":
+                self._forget(fields["user"])
+            elif (item := fields.get("item")) is not None:
+                # One more event on one of the graph's items changes nothing that is kept here.
+                if (
+                    side == "remove"
+                    or table == "items"
+                    or item in self._items
+                    or item >= self.graph.items
+                ):
+                    self._stale_items.add(item)
+                if table == "tags" and item >= self.graph.items:  # it stands for its tags
+                    for entry in self.pending.by_item[item]:
+                        self._queries.pop(entry.fields.get("user", -1), None)
+            if side == "remove" and table in ("users", "items"):
+                self._tags_are_stale = True
+                self._queries.clear()
 
-    @cached_property
-    def kept(self) -> Kept:
-        """An item or a tag leaves with the last row that mentions it: it may be someone's own."""
-        graph, users, items = self.graph, ~self._forgotten, ~self._removed
-        if users.all() and items.all():
-            return Kept(users, items, np.ones(graph.tags, np.bool_))
-        taggings = graph.rows.taggings
-        stays = np.append(users, True)[taggings.user] & items[taggings.item]  # NOBODY stays
-        if not users.all():
-            leaving = graph.seen.matrix.take(np.flatnonzero(self._forgotten)).indices
-            held = graph.seen.T.matrix.lengths() > np.bincount(leaving, minlength=graph.items)
-            held[taggings.item[stays]] = True
-            items &= held | self._listed
-        return Kept(users, items, np.bincount(taggings.tag[stays], minlength=graph.tags) > 0)
-
-    @cached_property
+    @property
     def visible(self) -> Visible:
-        available = self.graph.rows.item_available & ~self._withdrawn
-        return Visible(self.kept.items & available, self.kept.tags)
+        self._refresh()
+        return self._visible
 
-    def user_code(self, user: Id) -> int:
-        return _code(self.data.user_ids, user, self.kept.users)
+    @property
+    def items_now(self) -> dict[int, ItemNow]:
+        self._refresh()
+        return self._items
 
-    def item_code(self, item: Id) -> int:
-        return _code(self.data.item_ids, item, self.kept.items)
+    def counts(self) -> dict[str, int]:
+        users, _, tags = self.visible
+        masks = {"users": users, "items": self._exists, "tags": tags}
+        return {name: int(mask.sum()) for name, mask in masks.items()}
 
-    def tag_code(self, tag: str) -> int:
-        return _code(self.data.tag_names, tag, self.kept.tags)
+    def codes(self, noun: Noun, ids: Sequence[Any]) -> Array:
+        """As `find`, but an id keeps its code when its last row has gone."""
+        codes: Array = self.pending.corrected(noun, ids, super().find(noun, ids))
+        return codes
 
-    def knows_user(self, user: Id) -> bool:
-        return self.user_code(user) != UNKNOWN or self.changes.adds_user(user)
+    def find(self, noun: Noun, ids: Sequence[Any]) -> Array:
+        codes = self.codes(noun, ids)
+        if self.pending.entries:
+            codes[[code >= 0 and not self._has(noun, code) for code in codes.tolist()]] = -1
+        return codes
 
-    def knows_item(self, item: Id) -> bool:
-        return self.item_code(item) != UNKNOWN or self.changes.adds_item(item)
+    def ids(self, noun: Noun, codes: Array) -> list[Any]:
+        """Integers stay so, even beside a word."""
+        vocabulary, new = self.vocabulary(noun), self.pending.new_ids[noun]
+        if new and (codes >= (count := len(vocabulary))).any():
+            old = iter(super().ids(noun, codes[codes < count]))
+            ids = [next(old) if code < count else new[code - count] for code in codes.tolist()]
+        else:
+            ids = super().ids(noun, codes)
+        return list(map(canonical if vocabulary.dtype.is_integer() else str, ids))
 
-    def shows_item(self, item: Id) -> bool:
-        """Whether the item may be named in an answer."""
-        code = self.item_code(item)
-        if code != UNKNOWN:
-            return bool(self.visible.items[code])
-        stated = self.changes.items.get(item, {})
-        return self.changes.adds_item(item) and stated.get("available", True)
+    def details(self, items: Array) -> dict[str, list[str | None]]:
+        if not (changed := self.items_now):
+            return super().details(items)
+        details = super().details(items.clip(max=self.graph.items - 1)) if self.graph.items else {}
+        for place, item in enumerate(items.tolist()):
+            for name in ("title", "url") if item in changed else ():
+                if (text := changed[item].fields.get(name)) or name in details:
+                    details.setdefault(name, [None] * len(items))[place] = text
+        return details
 
-    def require(self, user: Id | None = None, item: Id | None = None) -> None:
-        if user is not None and not self.knows_user(user):
-            raise unknown("user", user)
-        if item is not None and not self.knows_item(item):
-            raise unknown("item", item)
+    def shows(self, item: int) -> bool:
+        """Whether an answer may name the item."""
+        now = self.items_now.get(item)
+        return bool(self._visible.items[item]) if now is None else _shows(now)
 
-    def user_ids(self, codes: Array) -> list[Id]:
-        return list(map(self.id_types.user, self.data.user_ids.take(codes).to_list()))
+    def rows(self, users: Array) -> Rows | None:
+        by_user, distinct = self.pending.by_user, sorted(set(users.tolist()))
+        entries = [entry for user in distinct if user in by_user for entry in by_user[user]]
+        return self._applied(entries, np.array(distinct, np.int32)) if entries else None
 
-    def described(self, codes: Array) -> list[Item]:
-        """The snapshot's items, under their latest titles and URLs."""
-        ids = map(self.id_types.item, self.data.item_ids.take(codes).to_list())
-        items: list[Item] = [{"item_id": id} for id in ids]
-        for name, texts in self.data.details(codes).items():
-            for item, text in zip(items, texts.to_list(), strict=True):
-                item[name] = text  # type: ignore[literal-required]
-        return list(map(self._restated, items)) if self.changes.items else items
+    def arrivals(self) -> Rows:
+        """The pending rows that still stand."""
+        return self._applied(self.pending.entries, _NO_CODES)
 
-    def describe(self, items: Sequence[Id]) -> list[Item]:
-        """Any known items, new ones too."""
-        codes = np.array([self.item_code(item) for item in items], np.int32)
-        old = iter(self.described(codes[codes != UNKNOWN]))
-        return [
-            self._restated({"item_id": self.id_types.item(item)}) if code == UNKNOWN else next(old)
-            for item, code in zip(items, codes.tolist(), strict=True)
-        ]
+    def remembered(self, user: int, make: Any) -> Queries:
+        """One user's query. That of a user who has events is kept until they have another."""
+        if user not in self._queries:
+            query: Queries = make()
+            if user not in self.pending.by_user:
+                return query
+            self._queries[user] = query
+        return self._queries[user]
 
-    def _restated(self, item: Item) -> Item:
-        stated = self.changes.items.get(canonical(item["item_id"]), {})
-        if "title" in stated:
-            item["title"] = stated["title"]
-        if "url" in stated:
-            item["url"] = stated["url"]
-        return item
+    def tags_of_new(self, items: Array) -> Sparse:
+        tags = [self.items_now[i].tags if i >= self.graph.items else [] for i in items.tolist()]
+        rows = np.arange(len(tags)).repeat(list(map(len, tags)))
+        shape = len(tags), self.pending.count("tag")
+        return Sparse.from_pairs(rows, [tag for each in tags for tag in each], 1, shape)
 
-    @cached_property
-    def _listed(self) -> Array:
-        """Not all of `data.items`: one that only got its title from an event leaves with it."""
-        listed: Array = self.data.state()[0]["catalog.listed"]
-        return listed
+    def new_holders(self, item: int) -> Array:
+        rows = self._applied(self.pending.by_item.get(item, []), _NO_CODES)
+        return np.concatenate([rows.saves.user, rows.taggings.user])
 
-    def _expire(self, *names: str) -> None:
-        for name in names:
-            vars(self).pop(name, None)
+    def unknown(self, noun: Noun, id: Any, cure: str = "") -> UnknownIdError:
+        # No "did you mean": the closest id could be one that was just forgotten.
+        return UnknownIdError(f"No {noun} {shown(id)}. Look ids up at /api/search.")
+
+    def mentions(self) -> Array:
+        """How many of the snapshot's rows name each item."""
+
+        def count() -> Array:
+            counts = np.zeros(self.graph.items, np.int64)
+            for table in (self.graph.rows.saves, self.graph.rows.taggings):
+                np.add.at(counts, table.item, 1)
+            return counts
+
+        return self.graph.cache.array("mentions", (self.graph.items,), count)
+
+    def _has(self, noun: Noun, code: int) -> bool:
+        if noun == "item":
+            return code not in self.items_now or self._items[code].exists
+        if noun == "tag" and code < self.graph.tags and self.visible.tags[code]:
+            return True
+        if noun == "tag":
+            return bool(code in self.arrivals().taggings.tag)
+        rows = None if code < self.graph.users else self.rows(np.array([code]))
+        return code < self.graph.users or (
+            rows is not None and any(len(t.user) for t in rows.tables.values())
+        )
+
+    def _snapshot_of(self, users: Array) -> Tables:
+        return {name: rows_of(table, users) for name, table in self.graph.rows.tables.items()}
+
+    def _applied(self, entries: list[Entry], users: Array) -> Rows:
+        """The snapshot's rows of these users, after these entries."""
+        tables, pending = (
+            self.pending.delta(entries).applied(self._snapshot_of(users)),
+            self.pending,
+        )
+        new_kinds = (Kind(name, self.meanings.of(name)) for name in pending.new_ids["kind"])
+        return replace(
+            self.graph.rows.with_tables(tables),
+            user_count=pending.count("user"),
+            item_count=pending.count("item"),
+            tag_count=pending.count("tag"),
+            kinds=(*self.graph.rows.kinds, *new_kinds),
+        )
+
+    def _forget(self, user: int) -> None:
+        """An item may leave with them, and what was said of it."""
+        self._visible.users[user : user + 1] = False
+        own = self._snapshot_of(np.array([user]))
+        items = np.concatenate([own["saves"].item, own["tags"].item])
+        self._stale_items.update(items[~self.data.contents.catalog.listed[items]].tolist())
+        entries = self.pending.by_user.get(user, [])
+        self._stale_items.update(e.fields["item"] for e in entries if "item" in e.fields)
+
+    def _refresh(self) -> None:
+        if self._stale_items:
+            self._refresh_items(np.array(sorted(self._stale_items), np.int32))
+            self._stale_items.clear()
+        if self._tags_are_stale:  # a tag leaves with its last row: it may be someone's own
+            taggings, users = self.graph.rows.taggings, np.append(self._visible.users, True)
+            stays = users[taggings.user] & self._exists[taggings.item]
+            self._visible.tags[:] = np.bincount(taggings.tag[stays], minlength=self.graph.tags)
+            self._tags_are_stale = False
+
+    def _refresh_items(self, items: Array) -> None:
+        """Apply the events to these items' slice: of the snapshot, only rows that could leave."""
+        pending, old = self.pending, items[items < self.graph.items]
+        delta = pending.delta([e for item in items.tolist() for e in pending.by_item.get(item, ())])
+        leavers = [rows.user for name, rows in delta.removed.items() if name != "items"]
+        base = self._snapshot_of(np.unique(np.concatenate([_NO_CODES, *leavers])))
+        base = {n: select(base[n], np.isin(base[n].item, old)) for n in ("saves", "tags")}
+        in_slice = old.searchsorted(np.concatenate([rows.item for rows in base.values()]))
+        held = self.mentions()[old] > np.bincount(in_slice, minlength=len(old))
+        listed = self.data.contents.catalog.listed[old]
+        base["items"] = Items(old, -1 - np.arange(len(old), dtype=np.int32), listed | held)
+        saves, tags, said = delta.applied(base).values()
+
+        stated = {**super().details(old), "available": self.graph.rows.item_available[old].tolist()}
+        existing = {*saves.item.tolist(), *tags.item.tolist()}
+        existing.update(said.item[filled(said, "listed")].tolist())
+        now = {item: ItemNow(item in existing, {}, []) for item in items.tolist()}
+        for item, row in zip(said.item.tolist(), said.row.tolist(), strict=True):
+            before = {
+                n: v[-1 - row] for n, v in stated.items() if row < 0 and v[-1 - row] is not None
+            }
+            now[item].fields.update(before if row < 0 else pending.details[row])
+        for item, tag in zip(tags.item.tolist(), tags.tag.tolist(), strict=True):
+            now[item].tags.append(tag)
+        self._items |= now
+        self._exists[old] = [now[item].exists for item in old.tolist()]
+        self._visible.items[old] = [_shows(now[item]) for item in old.tolist()]
 
 
-def unknown(noun: str, id: Id) -> UnknownIdError:
-    # No "did you mean": the closest id could be one that was just forgotten.
-    return UnknownIdError(f"No {noun} {shown(id)}. Look ids up at /api/search.")
-
-
-def _code(vocabulary: Vocabulary, id: Id, kept: Array) -> int:
-    code = int(vocabulary.find([id])[0])
-    return code if code != UNKNOWN and kept[code] else UNKNOWN
-
-
-def _found(vocabulary: Vocabulary, ids: list[Id]) -> Array:
-    codes = vocabulary.find(ids)
-    return codes.compress(codes != UNKNOWN)
+def _shows(item: ItemNow) -> bool:
+    return item.exists and item.fields.get("available", True)

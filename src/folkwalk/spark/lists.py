@@ -11,11 +11,12 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from folkwalk.errors import FolkwalkError, UnknownIdError, whole_number
+from folkwalk.options import ListOptions
 from folkwalk.recommender.ids import Ids, OnUnknown, look_up
-from folkwalk.recommender.options import ListOptions
+from folkwalk.recommender.overlay import Recent
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.recommender.training import load
-from folkwalk.spark.audience import distinct_users, pairs_of, split_filters, with_pairs
+from folkwalk.spark.audience import distinct_users, split_options, tables_of, with_table
 from folkwalk.spark.events import PROBLEM, refuse
 from folkwalk.spark.frames import is_spark, spark_schema, to_spark
 from folkwalk.spark.model_files import received, ship
@@ -44,29 +45,31 @@ def recommend(
         users: A Spark DataFrame with a `user_id` column, or ids, such as `model.users`.
         partitions: How many tasks share the work. By default it follows the cluster's cores.
         options: As for a local call. `allow` and `deny` may also be Spark DataFrames, of
-            `user_id` and `item_id`, or of `item_id` alone.
+            `user_id` and `item_id`, or of `item_id` alone. So may `recent`.
     """
     if partitions is not None:
         whole_number("partitions", partitions, 1)
     if not isinstance(model, Recommender):
         model = load(model)
-    common, pairs = split_filters({"k": k, "on_unknown": on_unknown, **options})
-    columns = model.recommend([], **common)
+    common, tables = split_options({"k": k, "on_unknown": on_unknown, **options})
+    columns = next(model.recommend_in_batches([], **common))
 
     if is_spark(users):
         audience = distinct_users(users)
-        shipped = ship(model, audience.sparkSession.sparkContext)
-        count, text_ids = _surveyed(audience, shipped, on_unknown)
-        if text_ids:
-            columns = columns.cast({"user_id": pl.String})
     else:
-        ids = look_up(model.data.user_ids, users, "user", on_unknown).ids
+        # Whether an unknown user is a session shows only once `recent` is joined.
+        ids = look_up(
+            model.view, "user", users, "popular" if "recent" in tables else on_unknown
+        ).ids
         audience = to_spark(_active_session(), ids.to_frame("user_id"))
-        shipped = ship(model, audience.sparkSession.sparkContext)
         count, columns = len(ids), columns.cast({"user_id": ids.dtype})
-    for name, table in pairs.items():
-        audience = with_pairs(audience, name, table)
-
+    shipped = ship(model, audience.sparkSession.sparkContext)
+    for name, table in tables.items():
+        audience = with_table(audience, name, table)
+    if is_spark(users) or "recent" in tables:
+        askers = audience.select("user_id", *tables.keys() & {"recent"})
+        count, text_ids = _checked(askers, shipped, on_unknown)
+        columns = columns.cast({"user_id": pl.String} if text_ids else {})
     cores = audience.sparkSession.sparkContext.defaultParallelism
     share = count // cores
     turns = max(1, min(_TASKS_A_CORE, share // _FEWEST_USERS_A_TASK), share // _MOST_USERS_A_TASK)
@@ -78,15 +81,15 @@ def recommend(
 
 
 def _lists(shipped: str, options: dict[str, Any], users: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    options = options | pairs_of(users)
+    options = options | tables_of(users)
     return received(shipped).recommend_in_batches(users["user_id"], **options)
 
 
-def _surveyed(users: DataFrame, shipped: str, on_unknown: OnUnknown) -> tuple[int, bool]:
+def _checked(users: DataFrame, shipped: str, on_unknown: OnUnknown) -> tuple[int, bool]:
     """Refuse users as a local call would. Count them, and say whether their ids return as text."""
     schema = StructType().add(PROBLEM, "string").add("unknown", "string")
     schema = schema.add("text", "boolean").add("count", "long")
-    findings = mapped(users, partial(_survey, shipped, on_unknown), schema)
+    findings = mapped(users, partial(_check, shipped, on_unknown), schema)
     found = pl.DataFrame(findings.toArrow())  # a row for each batch of users
     problem, unknown, text = found.drop("count").max().row(0)
     refuse(problem)
@@ -95,10 +98,11 @@ def _surveyed(users: DataFrame, shipped: str, on_unknown: OnUnknown) -> tuple[in
     return int(found["count"].sum()), bool(text)
 
 
-def _survey(shipped: str, on_unknown: OnUnknown, users: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    vocabulary = received(shipped).data.user_ids
+def _check(shipped: str, on_unknown: OnUnknown, users: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    view, events = received(shipped).view, tables_of(users).get("recent")
     try:
-        ids = look_up(vocabulary, users["user_id"], "user", on_unknown).ids
+        sessions = None if events is None else Recent(view, events).users
+        ids = look_up(view, "user", users["user_id"], on_unknown, sessions).ids
     except UnknownIdError as error:
         yield pl.DataFrame({"unknown": [str(error)]})
     except FolkwalkError as error:

@@ -41,7 +41,6 @@ class RawTable:
     remarks: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)
     may_group_with_points: bool = False
-    threshold: float | None = None  # the lowest good rating, once ratings have been read
 
     def keep(self, wanted: pl.Series) -> None:
         """Drop the other rows, and go on naming the rest by their place in the file."""

@@ -57,18 +57,18 @@ def read(
 
     parts = _read_parts(named, ReadOptions(**options))
     all_saves, implied_saves = _join_saves(parts)
-    data = Dataset(
-        saves=all_saves,
-        tags=_join(parts.tags + parts.implied_genres),
-        friends=_join(parts.friends),
-        items=_join_items(parts),
-        directed=directed,
-        stem=stem,
+    tables = {
+        "saves": all_saves,
+        "tags": _join(parts.tags + parts.implied_genres),
+        "friends": _join(parts.friends),
+        "items": _join_items(parts),
+    }
+    frames = {name: frame for name, frame in tables.items() if frame is not None}
+    genres = _join(parts.implied_genres)
+    implied = Implied(implied_saves, None if genres is None else genres["item_id"].unique())
+    return Dataset.of_frames(
+        frames, parts.meanings, parts.notes, implied, directed=directed, stem=stem
     )
-    titled = _item_ids(parts.implied_items, unless=parts.items)
-    guessed = frozenset(parts.thresholds if options.get("min_weight") is None else ())
-    implied = Implied(implied_saves, titled, _item_ids(parts.implied_genres, unless=[]), guessed)
-    return data.implying(implied, parts.thresholds).with_notes(parts.notes)
 
 
 def _each_path(paths: Paths | None) -> Iterator[Path]:
@@ -150,14 +150,6 @@ def _join_saves(parts: Parts) -> tuple[pl.DataFrame | None, pl.DataFrame | None]
     saves, implied = _alike([saves, implied])
     implied = implied.join(saves, on=pair, how="anti")
     return _join([saves, implied]), implied.select(pair)
-
-
-def _item_ids(frames: list[pl.DataFrame], unless: list[pl.DataFrame]) -> pl.Series | None:
-    if not frames:
-        return None
-    ids = [frame["item_id"] for frame in _alike([f.select("item_id") for f in frames + unless])]
-    wanted, others = pl.concat(ids[: len(frames)]).unique(), ids[len(frames) :]
-    return wanted.filter(~wanted.is_in(pl.concat(others).implode())) if others else wanted
 
 
 def _join_items(parts: Parts) -> pl.DataFrame | None:

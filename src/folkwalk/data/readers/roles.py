@@ -1,16 +1,17 @@
 """From a file's table to saves, tags, friends and items in the columns of a Dataset."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from folkwalk.data.dates import SMALL_COUNT
+from folkwalk.data.meanings import Meanings
 from folkwalk.data.notes import Note
 from folkwalk.data.raw import column_option, trimmed
 from folkwalk.data.readers.columns import simplify, stated_columns
 from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.tag_lists import tag_lists
-from folkwalk.data.readers.weights import weights
+from folkwalk.errors import FolkwalkError
 
 _NO_GENRE = "(no genres listed)"  # how MovieLens leaves the cell empty
 
@@ -28,7 +29,7 @@ class Parts:
     # Titles and addresses, and genres, that stood beside events and not in a catalogue.
     implied_items: list[pl.DataFrame] = field(default_factory=list)
     implied_genres: list[pl.DataFrame] = field(default_factory=list)
-    thresholds: set[float] = field(default_factory=set)
+    meanings: Meanings = field(default_factory=Meanings)
     notes: list[Note] = field(default_factory=list)
 
     def frames(self) -> list[pl.DataFrame]:
@@ -45,8 +46,6 @@ class Parts:
             roles = ["friends"]
         else:
             roles = self._add_item_rows(table)
-        if table.threshold is not None:
-            self.thresholds.add(table.threshold)
         self.notes += _describe(table, roles)
 
     def _add_item_rows(self, table: RawTable) -> list[str]:
@@ -78,15 +77,28 @@ class Parts:
         if "available" in table.cells:
             details["available"] = table.column("available")
         if "user" in table.cells and details:
-            self.implied_items.append(rows.select("item_id", **details))
+            self.implied_items.append(rows.select("item_id", **details, listed=False))
         elif "user" not in table.cells and (details or not tags):
-            self.items.insert(0, rows.with_columns(**details))
+            self.items.insert(0, rows.with_columns(**details, listed=True))
         return [*roles, "items"] if details or not roles else roles
 
+    def _judged(self, table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
+        """Each file's ratings have a scale of their own."""
+        rows, own, facts = Meanings().judged(rows, table.request.options.min_weight)
+        if own.doubt:
+            raise FolkwalkError(f"{table.request.label}: {own.doubt}")
+        if own.scales:
+            guessed = own.guessed and self.meanings.scales in ((), own.scales)
+            self.meanings = replace(self.meanings.joined(own), guessed=guessed)
+        table.set_aside += facts
+        return rows
+
     def _add_saves(self, table: RawTable, rows: pl.DataFrame, tagged: pl.Series | None) -> bool:
-        weight = weights(table)
-        if weight is not None:
-            rows, saves = rows.with_columns(weight=weight), self.saves
+        if measures := [name for name in ("weight", "rating") if name in table.cells]:
+            rows, saves = (
+                self._judged(table, rows.with_columns(map(table.column, measures))),
+                self.saves,
+            )
         elif tagged is None or ("tag" not in table.cells and table.request.role == "saves"):
             saves = self.saves
         else:

@@ -63,8 +63,8 @@ class FolkRank(Model):
 
         def seeds(queries: Queries) -> Seeds:
             named = {"user": queries.own_nodes()}
-            if (news := queries.news) is not None:
-                named |= {"items": news.items, "tags": news.tags, "friends": news.friends}
+            if (recent := queries.recent) is not None:
+                named |= {"items": recent.items, "tags": recent.tags, "friends": recent.friends}
             for name, rows in named.items():
                 live = linked[places[name].matrix.take(rows.indices).indices]
                 named[name] = rows.where(live)
@@ -78,13 +78,13 @@ class FolkRank(Model):
 
 def _traceable_seeds(queries: Queries) -> Seeds:
     """The user's node, replaced by where its first step leads."""
-    friends = {} if queries.news is None else {"friends": queries.news.friends}
+    friends = {} if queries.recent is None else {"friends": queries.recent.friends}
     return sharing_one({"items": queries.items, "tags": queries.tags, **friends})
 
 
 def _transitions(graph: Graph) -> Sparse:
     """A user and an item co-occur once for each tag given, and once if the item is only saved."""
-    user, item, _, _ = graph.user_taggings
+    user, item = graph.user_taggings.user, graph.user_taggings.item
     user_items = graph.user_items.matrix.to_scipy()
     pairs = user_items.maximum(
         user_items * Sparse.from_pairs(user, item, 1, user_items.shape).to_scipy()

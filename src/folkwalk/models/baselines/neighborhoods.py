@@ -40,12 +40,14 @@ class UserNeighbors:
 
     def of(self, queries: Queries, profiles: Sparse) -> Sparse:
         """A row of cosines for each query, given its own profile."""
-        if queries.news is None or not self._count:
-            return self._stored.matrix.take(queries.users)
-        units = profiles.unit_rows()
+        are_stored = queries.are_stored()
+        stored = self._stored.matrix.take(np.where(are_stored, queries.users, -1))
+        if are_stored.all() or not self._count:
+            return stored
+        units = profiles.unit_rows().scale_rows(~are_stored).without_zeros()
         others = CandidateFilter(np.ones(self._users, np.bool_), queries.own_nodes())
         found = self._search.best({"profile": units}, "cosines", others, self._count)
-        return found.as_sparse(self._users).sorted_rows()
+        return stored + found.as_sparse(self._users).sorted_rows()
 
 
 def neighbors_items(graph: Graph) -> Walk:

@@ -58,9 +58,10 @@ class Plsa(FactorModel):
         items, users = np.split(checked(learned, "factors", shape), [graph.items])
 
         def askers(queries: Queries) -> Array:
-            if queries.news is None:
-                return rows_of(users, queries.users)
-            return self._folded_in(history(graph, queries), items)
+            own, changed = rows_of(users, queries.users), np.flatnonzero(~queries.are_stored())
+            if len(changed):
+                own[changed] = self._folded_in(history(graph, queries).take(changed), items)
+            return own
 
         return self.scorer(graph, "topics", items, askers)
 

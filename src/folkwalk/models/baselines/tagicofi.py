@@ -75,11 +75,11 @@ class TagiCoFi(FactorModel):
         lift = 1.001 * np.sqrt(_inner(items, items).max(initial=0)) * (graph.holders > 0)
 
         def askers(queries: Queries) -> Array:
-            if queries.news is None:
-                own = rows_of(users, queries.users)
-            else:
-                pull = likeness.pull(likeness.profiles(queries.tags), by_tag)
-                own = self._folded_in(history(graph, queries), items, gram, pull)
+            own, changed = rows_of(users, queries.users), np.flatnonzero(~queries.are_stored())
+            if len(changed):
+                pull = likeness.pull(likeness.profiles(queries.tags.take(changed)), by_tag)
+                held = history(graph, queries).take(changed)
+                own[changed] = self._folded_in(held, items, gram, pull)
             return np.column_stack([own[:, : self.factors], np.sqrt(_inner(own, own))])
 
         lifted = np.column_stack([items[:, : self.factors], lift])

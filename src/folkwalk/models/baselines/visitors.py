@@ -13,8 +13,8 @@ def history(graph: Graph, queries: Queries) -> Sparse:
     The borrowed items together weigh as much as the query's own, or as one item if it has none.
     """
     borrowed = Sparse.empty(*queries.items.shape)
-    if (news := queries.news) is not None:
-        for named, to_items in (news.tags, graph.item_tags.T), (news.friends, graph.user_items):
+    if (recent := queries.recent) is not None:
+        for named, to_items in (recent.tags, graph.item_tags.T), (recent.friends, graph.user_items):
             if named.edges:
                 borrowed += named.pushed_through(to_items.normalized().matrix)
     if not borrowed.edges:

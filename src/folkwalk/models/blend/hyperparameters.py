@@ -53,6 +53,6 @@ def _saves_stand_apart(graph: Graph) -> bool:
     saves, user_items = graph.saves.matrix, graph.weights.matrix
     if not 0.05 * user_items.edges < saves.edges < user_items.edges:
         return False
-    user, item, _, _ = graph.user_taggings
+    user, item = graph.user_taggings.user, graph.user_taggings.item
     sample = slice(None, None, 1 + len(user) // _SAMPLED_PAIRS)
     return bool(saves.has(user[sample], item[sample]).mean() > 0.02)

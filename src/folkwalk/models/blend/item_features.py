@@ -32,7 +32,7 @@ def popularity_features(
 
 def pair_times(graph: Graph, saves_apart: bool) -> Array | None:
     """The date of each of the pairs that Blend predicts, in their matrix's order."""
-    saves, taggings = graph.rows.saves, graph.user_taggings
+    saves, taggings = graph.pairs, graph.user_taggings
     if saves_apart or not len(taggings.user):
         return None if saves.time is None else saves.time[saves.weight > 0]
     pairs = graph.weights.matrix

@@ -101,7 +101,7 @@ class BlendScorer(WalkScorer):
             source: str = PARTS[part].source
             totals[source] = totals.get(source, 0) + values
         # Weights have no route of their own: theirs is the change when a user's are ignored.
-        unweighted = replace(queries, saves=queries.saves.pattern(), news=queries)
+        unweighted = replace(queries, saves=queries.saves.pattern(), recent=queries.nodes)
         if (queries.saves.values != 1).any():
             without = sum(self.contributions(unweighted, items).values())
             totals["weights"] = np.asarray(sum(totals.values()) - without)

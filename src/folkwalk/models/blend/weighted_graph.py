@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from folkwalk.data.rows import NOBODY
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.jit import Array
@@ -49,16 +48,18 @@ class WeightedGraph:
         return self._vector(name, self.graph.tags, make)
 
     def seeds(self, queries: Queries) -> dict[str, Sparse]:
-        if queries.news is None:
+        if queries.recent is None:
             items = self.user_items.matrix.take(queries.users)
         else:
             items = _strengths(queries.items, queries.saves, self.hyperparameters.saves_apart)
         seeds = {"items": items, "tags": queries.tags.logged(), "friends": queries.friends}
-        if queries.wishes is not None:
-            seeds |= {"tags/chosen": queries.wishes.tags, "friends/chosen": queries.wishes.friends}
-            # A visitor's items are all chosen, and the learned routes serve those better.
-            if (queries.users != NOBODY).all():
-                seeds["items/chosen"] = queries.wishes.items
+        if queries.explicit is not None:
+            seeds |= {
+                "tags/chosen": queries.explicit.tags,
+                "friends/chosen": queries.explicit.friends,
+            }
+            if queries.explicit.items.edges:
+                seeds["items/chosen"] = queries.explicit.items
         return seeds
 
     @cached_property

@@ -14,14 +14,20 @@ import folkwalk as fw
 from folkwalk.graph.graph import Graph
 from folkwalk.models.queries import Queries
 from folkwalk.models.registry import MODELS
-from folkwalk.server import histories, requests
-from folkwalk.server.changes import Changes
+from folkwalk.recommender.overlay import user_queries
+from folkwalk.server import answers, requests
+from folkwalk.server.events import applied, to_log
 from folkwalk.server.snapshots import warm_view
-from folkwalk.server.view import IdTypes, View
+from folkwalk.server.view import LiveView
 
 USERS, ITEMS, TAGS = ["u", "v", 7], ["a", "b", 5], ["jazz", "Jazz", "pop"]
 TABLES = {
-    "saves": {"user_id": ["u", "u", "v", "7", "w"], "item_id": ["a", "b", "a", "5", "c"]},
+    "saves": {
+        "user_id": ["u", "u", "v", "7", "w", "v"],
+        "item_id": ["a", "b", "a", "5", "c", "own"],
+        "rating": [None, 5, None, None, None, None],
+        "title": [None, None, None, None, None, "Diary"],
+    },
     "tags": {
         "user_id": ["u", "v", None, "w"],
         "item_id": [5, "a", "b", "c"],
@@ -29,6 +35,12 @@ TABLES = {
     },
     "friends": {"user_id": ["u"], "friend_id": ["v"]},
     "items": {"item_id": ["a"], "title": ["A"]},
+}
+OF_AN_EVENT = {
+    "weight": st.sampled_from([0, 2]),
+    "rating": st.sampled_from([1, 4]),
+    "event": st.sampled_from(["view", "dislike", "shown"]),
+    "timestamp": st.sampled_from(["2024-01-01", "2024-01-02"]),
 }
 
 
@@ -38,19 +50,19 @@ def events(users, items, forgetting):
     def rows(optional=None, most=2, **required):
         return st.lists(st.fixed_dictionaries(required, optional=optional), max_size=most)
 
+    titled = {"title": st.sampled_from(["One", "Two"])} if forgetting else {}
     tables = {
-        "saves": rows({"weight": st.sampled_from([0, 2])}, user_id=user, item_id=item),
+        "saves": rows(OF_AN_EVENT | titled, user_id=user, item_id=item),
         "tags": rows({"user_id": user}, item_id=item, tag=st.sampled_from(TAGS)),
         "friends": rows(user_id=user, friend_id=user),
     }
     if forgetting:
-        fields = {"title": st.sampled_from(["", "New"]), "available": st.booleans()}
-        tables["items"] = rows(fields, most=1, item_id=item)
+        tables["items"] = rows(titled, most=1, item_id=item, available=st.booleans())
     side = st.fixed_dictionaries({}, optional=tables)
     event = st.fixed_dictionaries({"add": side, "remove": side})
     if forgetting:
         event |= st.fixed_dictionaries({"forget": st.lists(user, min_size=1, max_size=1)})
-    return st.lists(event, min_size=1, max_size=4)
+    return st.lists(event, min_size=1, max_size=5)
 
 
 def one_by_one(data, events):
@@ -70,30 +82,35 @@ def small(request):
 
 
 def viewed(model, events):
-    view = View(model, IdTypes.of(model))
+    """The view with these events pending, and the data after its rebuild."""
+    view, log = LiveView(model), []
     for event in events:
-        view.apply(event)
-        for user in USERS:
-            histories.of_users(view, [user])  # so that a stale copy would show
-    return view
+        log.append(json.loads(to_json(to_log(event, view.meanings, stamp=False))))
+        view.apply(log[-1])
+        for user in USERS:  # so that a stale copy would show
+            answers.recommend(view, requests.UserItems(user=user))
+    return view, applied(model.data, log)
 
 
-@settings(max_examples=25)
-@given(events=events([*USERS, "new"], [*ITEMS, "new"], forgetting=True))
-def test_folding_events_equals_applying_them_in_turn(small, events):
-    view, expected = viewed(small, events), one_by_one(small.data, events)
-    assert tables(view.changes.edited()) == tables(expected)
-    available = expected.item_ids.series.filter(expected.rows.item_available)
-    for item in [*ITEMS, "new"]:
-        assert view.knows_item(item) or str(item) not in expected.item_ids.series
-        if view.changes.items.get(item, {}).get("available") is False:
-            assert not view.shows_item(item) and str(item) not in available
+@settings(max_examples=80)
+@given(events=events([*USERS, "new"], [*ITEMS, "own", "new"], forgetting=True))
+def test_events_at_once_equal_events_in_turn(small, events):
+    (view, rebuilt), expected = viewed(small, events), one_by_one(small.data, events)
+    assert tables(rebuilt) == tables(expected)
+    for item in [*ITEMS, "own", "new"]:
+        (code,), (theirs,) = view.find("item", [item]), expected.item_ids.find([item])
+        if theirs >= 0:
+            assert view.shows(code) == expected.rows.item_available[theirs]
+            title = view.details(np.array([code])).get("title", [None])[0]
+            assert title == expected.details([theirs]).get("title", [None])[0]
+        elif code >= 0:  # only an item that a tag with no user held may wait for the rebuild
+            assert item == "b"
 
 
-@settings(max_examples=25)
+@settings(max_examples=40)
 @given(events=events(USERS, ITEMS, forgetting=False))
 def test_a_pending_history_is_the_one_that_a_rebuild_gives(small, events):
-    view, expected = viewed(small, events), one_by_one(small.data, events)
+    (view, _), expected = viewed(small, events), one_by_one(small.data, events)
 
     def named(data, query):
         kinds = {"items": data.item_ids, "saves": data.item_ids, "seen": data.item_ids}
@@ -108,9 +125,10 @@ def test_a_pending_history_is_the_one_that_a_rebuild_gives(small, events):
 
     for user in USERS:
         rebuilt = Queries.of_users(Graph(expected.rows), expected.user_ids.find([user]))
-        query = histories.of_users(view, [user])
+        query = user_queries(view, view.codes("user", [user]))
         assert named(small.data, query) == named(expected, rebuilt)
-        if query.news is None:  # then models read the user's own node instead
+        assert query.events().weight.sum() == rebuilt.events().weight.sum()
+        if query.recent is None:  # then models read the user's own node instead
             own_node = Queries.of_users(small.graph, query.users)
             assert named(small.data, own_node)["items"] == named(expected, rebuilt)["items"]
 
@@ -129,58 +147,63 @@ ANY_TIME = (
 def test_whatever_is_accepted_can_be_rebuilt(cells):
     add = {
         "saves": [
-            {"user_id": a, "item_id": b, "timestamp": t, "weight": w} for a, b, t, w in cells
+            {"user_id": a, "item_id": b, "timestamp": t, "weight": w, "event": str(a)}
+            for a, b, t, w in cells
         ],
         "tags": [{"item_id": a, "tag": b, "timestamp": t} for a, b, t, _ in cells],
         "items": [{"item_id": b, "title": str(a), "timestamp": t} for a, b, t, _ in cells],
     }
+    model = fw.fit(fw.Dataset(saves={"user_id": [1], "item_id": [2]}), fw.Popular())
     try:
         event = requests.Events(add=add, remove=add).model_dump(exclude_defaults=True)
-    except ValidationError:
+        to_log(event, model.view.meanings, stamp=False)
+    except (ValidationError, fw.FolkwalkError):
         assume(False)
-    changes = Changes(fw.Dataset(saves={"user_id": [1], "item_id": [2]}))
-    changes.apply(json.loads(to_json(event)))
-    assert np.all(changes.edited().user_ids.find([cell[0] for cell in cells]) >= 0)
+    _, rebuilt = viewed(model, [event])
+    assert np.all(rebuilt.user_ids.find([cell[0] for cell in cells]) >= 0)
+    assert len(rebuilt.saves) == len(cells) + 1
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_can_be_rebuilt_from_nothing_and_back(name):
     model = fw.fit(fw.Dataset(**TABLES), MODELS[name]())
     model = model.forget(model.users, model.items)
-    assert warm_view(model, IdTypes.of(model)).graph.items == 0
+    assert warm_view(model).graph.items == 0
     for table in ("friends", "items", "tags"):
-        grown = model.update(add=fw.Dataset(**{table: TABLES[table]}))
-        view = warm_view(grown, IdTypes.of(grown))
-        assert view.knows_user("u") or view.knows_item("a")
+        view = warm_view(model.update(add=fw.Dataset(**{table: TABLES[table]})))
+        assert view.find("user", ["u"])[0] >= 0 or view.find("item", ["a"])[0] >= 0
 
 
 @pytest.fixture
 def bookmarks(tmp_path):
     """Its items have titles only because events gave them."""
     path = tmp_path / "saves.csv"
-    path.write_text("user,item,title\nu,own,Diary\nu,both,News\nv,both,News\n")
+    path.write_text("user,item,title\nu,own,Diary\nu,both,News\nv,both,News\nw,both,News\n")
     return fw.fit(fw.read(path), fw.Popular())
 
 
+def save(user, item):
+    return {"saves": [{"user_id": user, "item_id": item}]}
+
+
 def test_a_titled_item_that_only_a_forgotten_user_had_is_gone_at_once(bookmarks):
-    view = viewed(bookmarks, [{"forget": ["u"]}])
-    assert view.changes.edited().item_ids.series.to_list() == ["both"]
-    assert view.shows_item("both") and not view.knows_item("own")
+    view, rebuilt = viewed(bookmarks, [{"forget": ["u"]}])
+    assert rebuilt.item_ids.series.to_list() == ["both"]
+    assert view.find("item", ["both", "own"]).tolist() == [0, -1]
 
 
-@pytest.mark.parametrize("saver", ["u", "v"])
-def test_an_item_keeps_its_title_when_its_only_save_is_replaced(bookmarks, saver):
-    add = {"saves": [{"user_id": saver, "item_id": "own"}]}
-    remove = {"saves": [{"user_id": "u", "item_id": "own"}]}
-    events = (
-        [{"add": add}, {"remove": remove}] if saver == "v" else [{"add": add, "remove": remove}]
-    )
-    rebuilt = viewed(bookmarks, events).changes.edited()
-    assert rebuilt.items.rows() == [("both", "News"), ("own", "Diary")]
-    assert "own" not in rebuilt.without(users=[saver]).item_ids.series
-
-
-def test_an_item_that_another_took_up_keeps_its_title_when_its_first_saver_is_forgotten(bookmarks):
-    events = [{"add": {"saves": [{"user_id": "v", "item_id": "own"}]}}, {"forget": ["u"]}]
-    rebuilt = viewed(bookmarks, events).changes.edited()
-    assert rebuilt.items.rows() == [("both", "News"), ("own", "Diary")]
+@pytest.mark.parametrize(
+    ("events", "title"),
+    [
+        ([{"add": save("v", "own"), "remove": save("u", "own")}], "Diary"),
+        ([{"add": save("v", "own")}, {"remove": save("u", "own")}], "Diary"),
+        ([{"forget": ["w"]}, {"add": save("v", "own")}, {"forget": ["u"]}], "Diary"),
+        ([{"forget": ["u"]}, {"add": save("v", "own")}], None),
+    ],
+)
+def test_a_title_stays_for_as_long_as_somebody_holds_its_item(bookmarks, events, title):
+    view, rebuilt = viewed(bookmarks, events)
+    assert answers.described(view, view.find("item", ["own"]))[0]["title"] == title
+    assert rebuilt.details(rebuilt.item_ids.find(["own"]))["title"][0] == title
+    assert tables(rebuilt) == tables(one_by_one(bookmarks.data, events))
+    assert "own" not in rebuilt.without(users=["v"]).item_ids.series

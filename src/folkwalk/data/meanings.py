@@ -1,0 +1,172 @@
+"""What an event's kind, rating and weight say. A low rating is not a small interest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import NamedTuple, get_args
+
+import numpy as np
+import polars as pl
+
+from folkwalk.data.normaliser import as_kind
+from folkwalk.data.rows import Meaning
+from folkwalk.errors import FolkwalkError, shown
+
+_BUILT_IN: dict[Meaning, tuple[str, ...]] = {
+    "dismissal": ("dislike", "dismiss", "dismissal", "hide", "not interested", "unlike"),
+    "impression": ("impression", "shown"),
+    "ignored": ("remove from cart", "refund", "return", "cancel"),
+}
+_MEANINGS = {name: meaning for meaning, names in _BUILT_IN.items() for name in names}
+_USUAL_TOPS = (1, 5, 10, 20, 100)
+_UNBOUNDED = 1e38
+# So many ratings would show the top of their scale. Fewer may well all lie in its lower half.
+_ENOUGH_TO_SHOW_A_SCALE = 30
+_GIVE_MIN_WEIGHT = "Give the lowest good rating as min_weight (--min-weight)"
+
+
+class Scale(NamedTuple):
+    """Ratings lie between `low` and `high`, and are good from `threshold` up."""
+
+    low: float
+    high: float
+    threshold: float
+
+    @staticmethod
+    def covering(low: float, high: float) -> "Scale":
+        if low < 0:  # votes for and against
+            return Scale(-_UNBOUNDED, _UNBOUNDED, 0.0)
+        top = next((float(top) for top in _USUAL_TOPS if high <= top), _UNBOUNDED)
+        # Scales are taken to start at 1: a 0 often stands for "not rated".
+        return Scale(0.0, top, 0.5 if top == 1 else (1 + top) / 2)
+
+
+@dataclass(frozen=True)
+class Meanings:
+    """A site's own kinds, and the scales of its ratings, so that later events are judged alike."""
+
+    events: Mapping[str, Meaning] = field(default_factory=dict)
+    scales: tuple[Scale, ...] = ()
+    #: Whether the only scale is a guess from these ratings, which a model's own would overrule.
+    guessed: bool = False
+    #: Why the ratings cannot be learned from, unless they are added to others.
+    doubt: str | None = None
+
+    @staticmethod
+    def stated(events: object) -> "Meanings":
+        """From the `events` that a caller gives."""
+        if not isinstance(events, Mapping | None):
+            raise FolkwalkError(
+                f'events is {shown(events)}; write it like {{"skip": "dismissal"}}.'
+            )
+        for name, meaning in (events or {}).items():
+            if meaning not in get_args(Meaning):
+                raise FolkwalkError(
+                    f"events says that {shown(name)} means {shown(meaning)}; "
+                    f"use one of: {', '.join(get_args(Meaning))}."
+                )
+        return Meanings({as_kind(str(name)) or "": each for name, each in (events or {}).items()})
+
+    def of(self, kind: str) -> Meaning:
+        return self.events.get(kind) or _MEANINGS.get(kind, "interest")
+
+    def joined(self, other: "Meanings") -> "Meanings":
+        """Both sets of scales and kinds. Where they differ on a kind, this one holds."""
+        scales = tuple(dict.fromkeys(self.scales + other.scales))
+        return Meanings({**other.events, **self.events}, scales)
+
+    def judged(self, saves: pl.DataFrame, min_weight: float | None = None) -> "Judged":
+        """Weigh normalised rows. `min_weight` is the least good rating, or else weight."""
+        if min_weight is not None and not (
+            isinstance(min_weight, Real) and 0 <= min_weight < _UNBOUNDED
+        ):
+            raise FolkwalkError(f"min_weight is {shown(min_weight)}; give a number, zero or more.")
+        saves, facts = self._without_ignored(saves)
+        meanings, measure, threshold = self, "weight", min_weight
+        if "rating" in saves and saves["rating"].count():
+            scale, doubt = self._scale(saves["rating"], min_weight)
+            meanings = self if doubt else self.joined(Meanings(scales=(scale,)))
+            meanings = replace(meanings, guessed=min_weight is None, doubt=doubt)
+            measure, threshold = "rating", scale.threshold
+        if threshold is not None and measure in saves:
+            # As float32, in which a dataset keeps both.
+            low = saves[measure].cast(pl.Float32).to_numpy() < np.float32(threshold)
+            saves = _dismissing(saves, pl.Series(low), measure)
+            facts.append(f"{measure}s under {threshold:g} have weight 0 ({low.sum():,} rows)")
+        return Judged(self._with_dismissals(saves), meanings, facts)
+
+    def rejudged(self, saves: pl.DataFrame, own: "Meanings") -> "Judged":
+        """Events that were judged by their `own` meanings alone, now that they join these."""
+        meanings = self.joined(own)
+        if own.guessed and self.scales and "rating" in saves:
+            least = max((scale.threshold for scale in own.scales), default=0)
+            unweighed = pl.when(pl.col("rating") < least).then(None).otherwise("weight")
+            return replace(meanings, scales=self.scales).judged(
+                saves.with_columns(weight=unweighed)
+            )
+        if own.doubt:
+            raise FolkwalkError(own.doubt)
+        saves, facts = meanings._without_ignored(saves)
+        return Judged(meanings._with_dismissals(saves), meanings, facts)
+
+    def removals(self, saves: pl.DataFrame) -> pl.DataFrame:
+        """Rows that name events to take out. Only their kinds matter."""
+        return self._with_dismissals(saves.drop("weight", "rating", strict=False))
+
+    def _with_dismissals(self, saves: pl.DataFrame) -> pl.DataFrame:
+        if names := self._named(saves, "dismissal"):
+            return _dismissing(saves, saves["event"].is_in(names), "weight")
+        return saves
+
+    def _named(self, saves: pl.DataFrame, meaning: Meaning) -> list[str]:
+        kinds = saves["event"].unique() if "event" in saves else ()
+        return sorted(kind for kind in kinds if kind and self.of(kind) == meaning)
+
+    def _without_ignored(self, saves: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+        facts = []
+        if names := self._named(saves, "ignored"):
+            ignored = saves["event"].is_in(names)
+            facts.append(f"events of kind {', '.join(names)} left out: {ignored.sum():,}")
+            saves = saves.remove(ignored)
+        if "event" in saves and "weight" in saves and (returned := saves["weight"] < 0).any():
+            facts.append(f"negative quantities left out: {returned.sum():,}")
+            saves = saves.remove(returned)
+        return saves, facts
+
+    def _scale(self, ratings: pl.Series, min_weight: float | None) -> tuple[Scale, str | None]:
+        values = ratings.drop_nulls().to_numpy()
+        low, high = float(values.min()), float(values.max())
+        if min_weight is not None:
+            return Scale.covering(low, max(high, min_weight))._replace(
+                threshold=float(min_weight)
+            ), None
+        own = Scale.covering(low, high)
+        if self.scales:
+            known = [scale for scale in self.scales if scale.low <= low and high <= scale.high]
+            alike = [scale for scale in known if scale.high == own.high]
+            if alike or (known and len(values) < _ENOUGH_TO_SHOW_A_SCALE):
+                return (alike or known)[-1], None
+            raise FolkwalkError(
+                f"The added ratings run from {low:g} to {high:g}, which is not the scale of the "
+                f"earlier ones, good from {self.scales[-1].threshold:g} up. {_GIVE_MIN_WEIGHT}."
+            )
+        # Nothing but 1 may be the worst of five stars, or a like.
+        if own.threshold > _USUAL_TOPS[-1] or (high <= 1 and set(values.tolist()) <= {0.5, 1}):
+            return own._replace(threshold=0.0), (
+                f"The ratings run from {low:g} to {high:g}, so their scale is unclear. "
+                f"{_GIVE_MIN_WEIGHT}, or give them as weights."
+            )
+        return own, None
+
+
+class Judged(NamedTuple):
+    saves: pl.DataFrame  #: without ignored rows, and with weight 0 for each dismissal
+    meanings: Meanings  #: with the scale of these ratings
+    facts: list[str]  #: what was set aside
+
+
+def _dismissing(saves: pl.DataFrame, marked: pl.Series, measure: str) -> pl.DataFrame:
+    """The other rows keep their weight, or take `measure` for one."""
+    sources = [name for name in ("weight", measure) if name in saves]
+    weight = pl.when(marked).then(0).otherwise(pl.coalesce(*sources, 1))
+    return saves.with_columns(weight=weight.cast(pl.Float32))

@@ -1,0 +1,99 @@
+"""The one order of each table's rows, and which repeated rows become one."""
+
+from typing import Any
+
+import numpy as np
+
+from folkwalk.data.row_keys import fold_runs, locate, run_starts, sort_order, sorted_columns
+from folkwalk.data.rows import (
+    UNDATED,
+    UNRATED,
+    Friendships,
+    Mask,
+    Saves,
+    Table,
+    Taggings,
+    select,
+    stack,
+    take,
+    tidied,
+)
+
+
+def ordered_saves(saves: Saves) -> Saves:
+    """Undated repeats of one kind add up, which loses nothing. Too large a sum is infinite."""
+    saves = _by_pair(saves)
+    starts = run_starts(saves.user, saves.item)
+    if starts.all():
+        return saves
+    _sort_within_pairs(saves, starts)
+    starts |= run_starts(saves.turn, saves.kind, saves.weight > 0)
+    for column, blank in ((saves.time, UNDATED), (saves.rating, UNRATED)):
+        if column is not None:
+            starts |= (column != blank) | run_starts(column)
+    return select(saves, starts)._replace(weight=fold_runs(np.add, saves.weight, starts))
+
+
+def ordered_taggings(taggings: Taggings) -> Taggings:
+    """A repeated triple keeps its earliest time."""
+    user, item, tag = keys = [taggings.user, taggings.item, taggings.tag]
+    if taggings.time is None:
+        plain = Taggings(*sorted_columns(keys))  # type: ignore[arg-type]
+        return select(plain, run_starts(*plain))
+    order = sort_order(keys)
+    plain = Taggings(user[order], item[order], tag[order])
+    starts = run_starts(*plain)
+    earliest = fold_runs(np.minimum, taggings.time[order], starts)
+    return tidied(select(plain, starts)._replace(time=earliest))
+
+
+def ordered_friendships(friendships: Friendships) -> Friendships:
+    user, friend = sorted_columns([friendships.user, friendships.friend])
+    return select(Friendships(user, friend), run_starts(user, friend))
+
+
+def both_ways(friendships: Friendships) -> Friendships:
+    return stack(
+        friendships, friendships._replace(user=friendships.friend, friend=friendships.user)
+    )
+
+
+def ordered(table: Table) -> Table:
+    ways: Any = {Saves: ordered_saves, Taggings: ordered_taggings, Friendships: ordered_friendships}
+    result: Table = ways[type(table)](table)
+    return result
+
+
+def _by_pair(saves: Saves) -> Saves:
+    """A copy, sorted by user and item."""
+    pair = [saves.user, saves.item]
+    if any(column is not None for column in saves[3:]) or (saves.weight != 1).any():
+        return take(saves, sort_order(pair))
+    user, item = sorted_columns(pair)
+    return Saves(user, item, np.ones(len(user), np.float32))
+
+
+def _sort_within_pairs(saves: Saves, starts: Mask) -> None:
+    """In place. A log is mostly in order already, so only the pairs that are not are sorted."""
+    adds_up = saves.time is None and saves.rating is None
+    weight = saves.weight > 0 if adds_up else saves.weight
+    keys = [k for k in (saves.turn, saves.time, saves.kind, saves.rating, weight) if k is not None]
+    descends, tied = np.zeros(len(starts) - 1, np.bool_), ~starts[1:]
+    for key in keys:
+        descends |= tied & (key[1:] < key[:-1])
+        tied &= key[1:] == key[:-1]
+    if descends.any():
+        pair = starts.cumsum(dtype=np.uint32)
+        rows = np.flatnonzero(np.isin(pair, pair[1:][descends], kind="table"))
+        order = rows[np.lexsort([*(key[rows] for key in reversed(keys)), pair[rows]])]
+        for column in saves[2:]:
+            if column is not None:
+                column[rows] = column[order]
+
+
+def with_untagged(saves: Saves, taggings: Taggings, untagged: Taggings) -> Saves:
+    """A row with no tag is a save of weight 1, unless another row already has its pair."""
+    bare = ordered_taggings(untagged._replace(tag=np.zeros_like(untagged.tag)))
+    bare = select(bare, (locate(bare[:2], saves[:2]) < 0) & (locate(bare[:2], taggings[:2]) < 0))
+    ones = np.ones(len(bare.user), np.float32)
+    return ordered_saves(stack(saves, Saves(bare.user, bare.item, ones, bare.time)))

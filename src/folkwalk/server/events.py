@@ -1,0 +1,101 @@
+"""An event as the log keeps it: rows that are normalised and judged, so nothing can refuse them."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from folkwalk.data import versions
+from folkwalk.data.dataset import Dataset
+from folkwalk.data.ids import canonical
+from folkwalk.data.meanings import Meanings, Scale
+from folkwalk.data.normaliser import normalised
+from folkwalk.data.schema import SCHEMA
+from folkwalk.data.tables import Frames
+from folkwalk.errors import FolkwalkError
+
+Row = dict[str, Any]
+#: "remove" and "add" have rows by table, with times in microseconds; "remove" may have "users".
+#: "scales" are those that its ratings were judged on.
+Event = dict[str, Any]
+
+# A row of `items` that says no more than this, beside someone's save, is only their bookmark's.
+_OF_A_BOOKMARK = {"item_id", "title", "url", "description", "timestamp"}
+_TYPES = {"amount": pl.Float32, "number": pl.Float64, "time": pl.Int64, "flag": pl.Boolean}
+_COLUMN_TYPES: dict[str, Any] = {"turn": pl.Int32, "listed": pl.Boolean} | {
+    column.name: _TYPES.get(column.type, pl.String) for table in SCHEMA.values() for column in table
+}
+
+
+def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
+    """From a request's rows. If `stamp`, an added save or tag with no time takes the present."""
+    event: Event = {}
+    if users := request.get("forget"):
+        event["remove"] = {"users": [{"user_id": canonical(user)} for user in users]}
+    for side in ("remove", "add"):
+        for table, rows in request.get(side, {}).items():
+            frame = normalised(table, rows, f"{side}.{table}[{{}}]".format)
+            if (side, table) == ("remove", "saves"):
+                frame = meanings.removals(frame)
+            elif table == "saves":
+                frame, judged, _ = meanings.judged(frame, request.get("min_weight"))
+                if judged.doubt:
+                    raise FolkwalkError(f"add.saves: {judged.doubt}")
+                event |= {"scales": judged.scales} if judged.scales != meanings.scales else {}
+            event.setdefault(side, {})[table] = _rows(frame)
+    added = event.get("add", {})
+    own = [row for table in ("saves", "tags") for row in added.get(table, ())]
+    if stamp:  # among dated rows, an undated one would count as the oldest
+        now = round(datetime.now(UTC).timestamp() * 1e6)
+        for row in own:
+            row.setdefault("timestamp", now)
+    bookmarked = {row["item_id"] for row in own if "user_id" in row}
+    for row in added.get("items", ()):
+        if row["item_id"] in bookmarked and row.keys() <= _OF_A_BOOKMARK:
+            row["listed"] = False
+    for row in added.get("saves", ()):
+        if details := {name: row.pop(name) for name in ("title", "url") if name in row}:
+            details |= {"item_id": row["item_id"], "listed": False}
+            added.setdefault("items", []).append(details)
+    return event
+
+
+def with_scales(meanings: Meanings, event: Event) -> Meanings:
+    scales = tuple(Scale(*scale) for scale in event.get("scales", ()))
+    return meanings.joined(Meanings(scales=scales)) if scales else meanings
+
+
+def applied(data: Dataset, events: Iterable[Event]) -> Dataset:
+    """The dataset that applying the events one by one would give."""
+    meanings = data.contents.meanings
+    sides: dict[str, dict[str, list[Row]]] = {"add": {}, "remove": {}}
+    for turn, event in enumerate(events, 1):
+        meanings = with_scales(meanings, event)
+        for side, tables in sides.items():
+            for table, rows in event.get(side, {}).items():
+                tables.setdefault(table, []).extend(row | {"turn": turn} for row in rows)
+    add, remove = map(_frames, sides.values())
+    return Dataset.of(versions.edited(data.contents, add, remove, meanings))
+
+
+def _rows(frame: pl.DataFrame) -> list[Row]:
+    columns = {column.name: column.to_physical().to_list() for column in frame}
+    return [
+        {
+            name: canonical(value) if name.endswith("_id") else value
+            for name, value in zip(columns, row, strict=True)
+            if value is not None
+        }
+        for row in zip(*columns.values(), strict=True)
+    ]
+
+
+def _frames(tables: dict[str, list[Row]]) -> Frames:
+    frames = {}
+    for table, rows in tables.items():
+        names = dict.fromkeys(name for row in rows for name in row)
+        frame = pl.DataFrame(rows, {name: _COLUMN_TYPES[name] for name in names}, strict=False)
+        times = pl.selectors.matches("^timestamp$").cast(pl.Datetime("us"))
+        frames[table] = frame.with_columns(times, pl.selectors.matches("^listed$").fill_null(True))
+    return frames

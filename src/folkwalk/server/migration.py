@@ -1,0 +1,39 @@
+"""A state folder as the first release left it, brought up to date."""
+
+import json
+from dataclasses import replace
+
+import polars as pl
+from pydantic_core import to_json
+
+from folkwalk.data.dataset import Dataset
+from folkwalk.errors import FolkwalkError
+from folkwalk.recommender import model_file
+from folkwalk.server.events import to_log
+from folkwalk.server.state import Logged, State
+
+
+def migrate(state: State) -> None:
+    """The snapshot goes first: a crash after it leaves a folder that can be migrated again."""
+    events = []
+    if state.provenance is not None:
+        path = state.snapshot(state.rebuilt_through)
+        saved = model_file.read(path)
+        contents = saved.data.contents
+        try:
+            for sequence, body in state.events():
+                event = to_log(json.loads(body), contents.meanings, stamp=False)
+                events.append(Logged(sequence, to_json(event)))
+        except FolkwalkError as error:
+            raise FolkwalkError(
+                f"{state.folder} has a pending event that this release cannot read ({error}) "
+                "Serve it with folkwalk 0.1.0 until no event is pending, and then upgrade."
+            ) from error
+        # One word among integer ids made the snapshot's text, and only the log remembered.
+        integers = zip(("user", "item"), state.provenance["id_types"], strict=True)
+        for noun, was_integer in integers:
+            if was_integer and (ids := getattr(contents.names, noun)).dtype == pl.String:
+                names = contents.names._replace(**{noun: replace(ids, dtype=pl.Int64())})
+                contents = replace(contents, names=names)
+        model_file.write(path, saved._replace(data=Dataset.of(contents)))
+    state.upgrade(events)
