@@ -1,5 +1,6 @@
 from collections import Counter
 from datetime import date
+from random import Random
 
 import polars as pl
 import pytest
@@ -162,3 +163,67 @@ def test_without_tags_people_still_hold_what_they_tagged():
     assert poorer["tags"].saves.rows() == [("u", "a", 7), ("u", "b", 1), ("u", "no", 0)]
     sizes = {name: (len(each.tags), len(each.friends)) for name, each in poorer.items()}
     assert sizes == {"tags": (0, 2), "friends": (6, 0), "tags and friends": (0, 0)}
+
+
+def events(*rows):
+    return saves(*rows, columns=("user_id", "item_id", "timestamp", "weight", "event"))
+
+
+def test_a_date_cuts_between_the_events_of_one_pair():
+    january, june, september = day(10), day(160), day(250)
+    log = events(
+        ("u", "again", january, 1, None),
+        ("u", "again", september, 500, None),
+        ("u", "regretted", january, 2, None),
+        ("u", "regretted", september, 0, None),
+        ("u", "forgiven", january, 0, None),
+        ("u", "forgiven", september, 1, None),
+        ("u", "shown first", january, 1, "impression"),
+        ("u", "shown first", september, 1, None),
+        ("u", "only shown", september, 1, "impression"),
+        ("u", "soon regretted", september, 1, None),
+        ("u", "soon regretted", day(251), 1, "hide"),
+    )
+    split = fw.split(fw.Dataset(log), june)
+    assert pairs(split.test) == {("u", "shown first")}
+    assert split.train.saves.select("item_id", "weight", "event").rows() == [
+        ("again", 1, None),
+        ("forgiven", 0, None),
+        ("regretted", 2, None),
+        ("shown first", 1, "impression"),
+    ]
+
+
+def verdicts(log):
+    """Each pair's weight, or 0, by reading plain saves and dismissals in order."""
+    weights = {}
+    for user, item, _, weight, event in log.sort("timestamp").rows():
+        if event is None:
+            weights[user, item] = weight and weights.get((user, item), 0) + weight
+    return weights
+
+
+@pytest.mark.parametrize("by", [0.3, "last"])
+@pytest.mark.parametrize("seed", range(3))
+def test_what_remains_keeps_its_verdict_and_only_interest_is_sought(by, seed):
+    draw = Random(seed)
+    rows = [
+        (draw.randrange(12), draw.randrange(8), day(n), *outcome)
+        for n in range(250)
+        for outcome in [draw.choice([(1, None), (3, None), (0, None), (1, "impression")])]
+    ]
+    expected = verdicts(events(*rows))
+    split = fw.split(fw.Dataset(events(*rows)), by, seed=seed)
+    sought = pairs(split.test)
+    assert len(sought) > 8 and all(expected.get(pair) for pair in sought)
+    train, left = split.train, Graph(split.train.rows).pairs
+    ids = zip(train.user_ids.take(left.user), train.item_ids.take(left.item), strict=True)
+    assert dict(zip(ids, left.weight, strict=True)) == {
+        pair: weight for pair, weight in expected.items() if pair not in sought
+    }
+    assert ("timestamp" in train.saves) == (by == "last")
+
+
+def test_without_tags_people_still_hold_what_they_were_shown_and_tagged():
+    data = fw.Dataset(events(("u", "a", day(1), 1, "impression")), tags(("u", "a", "x", day(2))))
+    assert ablations(data)["tags"].saves["event"].to_list() == ["impression", None]

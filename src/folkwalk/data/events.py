@@ -6,9 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from folkwalk.data.order import ordered_saves
+from folkwalk.data.order import ordered_saves, with_untagged
 from folkwalk.data.row_keys import fold_runs, run_starts
-from folkwalk.data.rows import UNDATED, UNRATED, Kind, Mask, Saves, filled, select, take, tidied
+from folkwalk.data.rows import (
+    NOBODY,
+    UNDATED,
+    UNRATED,
+    Kind,
+    Mask,
+    Rows,
+    Saves,
+    Taggings,
+    filled,
+    select,
+    stack,
+    take,
+    tidied,
+)
 
 #: Like a rating or a plain save, these kinds end a dismissal. A mere view or play does not.
 _APPROVALS = ("save", "like")
@@ -34,6 +48,14 @@ def pairs(saves: Saves, kinds: Sequence[Kind]) -> Saves:
     return tidied(plain._replace(weight=fold_runs(np.add, saves.weight, starts), time=time))
 
 
+def with_tagged(rows: Rows, kept: Taggings | None = None) -> Saves:
+    """The events, with a plain save for each pair that only tags outside `kept` make its user's."""
+    shown, tagged = impressions(rows.saves, rows.kinds), rows.taggings
+    kept = take(tagged, np.zeros(0, np.int32)) if kept is None else kept
+    saves = with_untagged(select(rows.saves, ~shown), kept, select(tagged, tagged.user != NOBODY))
+    return ordered_saves(stack(saves, select(rows.saves, shown))) if shown.any() else saves
+
+
 def with_turns_settled(saves: Saves) -> Saves:
     """Number each pair's turns from 0, and drop those that cannot decide a verdict."""
     if saves.turn is None:
@@ -51,12 +73,12 @@ def without_turns(saves: Saves, kinds: Sequence[Kind]) -> Saves:
     if saves.turn is None:
         return saves
     last_turn = _most_in_pair(saves.turn, run_starts(saves.user, saves.item))
-    kept = _standing(saves, kinds) | _impressions(saves, kinds) | (last_turn == 0)
+    kept = _standing(saves, kinds) | impressions(saves, kinds) | (last_turn == 0)
     return ordered_saves(select(saves, kept)._replace(turn=None))
 
 
 def _standing(saves: Saves, kinds: Sequence[Kind]) -> Mask:
-    stands, verdicts = ~_impressions(saves, kinds), _verdicts(saves)
+    stands, verdicts = ~impressions(saves, kinds), _verdicts(saves)
     if verdicts.any() and not (starts := run_starts(saves.user, saves.item)).all():
         repeated = _most_in_pair(~starts, starts)
         contested = np.flatnonzero(stands & repeated & _most_in_pair(verdicts & stands, starts))
@@ -100,12 +122,12 @@ def _verdicts(saves: Saves) -> Mask:
     return dismissals if saves.rating is None else dismissals | (saves.rating != UNRATED)
 
 
-def _impressions(saves: Saves, kinds: Sequence[Kind]) -> Mask:
+def impressions(saves: Saves, kinds: Sequence[Kind]) -> Mask:
     shown = np.array([*(kind.meaning == "impression" for kind in kinds), False])
     if saves.kind is None or not shown.any():
         return np.zeros(len(saves.user), np.bool_)
-    impressions: Mask = shown[saves.kind]
-    return impressions
+    marked: Mask = shown[saves.kind]
+    return marked
 
 
 def _most_in_pair(values: NDArray[Any], starts: Mask) -> NDArray[Any]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.order import with_untagged
-from folkwalk.data.rows import NOBODY, select
+from folkwalk.data.events import with_tagged
+from folkwalk.data.rows import select
 from folkwalk.kernels.jit import Array
 
 
@@ -26,7 +26,7 @@ def with_tags(data: Dataset, kept: Array) -> Dataset:
     """Only the tags marked in `kept`. Everyone still holds what they tagged."""
     rows = data.rows
     taggings = select(rows.taggings, kept[rows.taggings.tag])
-    saves = with_untagged(rows.saves, taggings, select(rows.taggings, rows.taggings.user != NOBODY))
+    saves = with_tagged(rows, taggings)
     return data.with_rows(replace(rows, saves=saves, taggings=taggings), compact=True)
 
 

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from folkwalk.data.rows import UNDATED, Rows, Saves, Taggings, Times, select
+from folkwalk.data.events import impressions, standing
+from folkwalk.data.order import ordered_saves
+from folkwalk.data.rows import UNDATED, Rows, Times, filled, select, stack
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 
@@ -80,25 +82,25 @@ def before(rows: Rows, cutoff: int) -> Rows:
     saves, taggings = rows.saves, rows.taggings
     return replace(
         rows,
-        saves=select(saves, times_of(saves) < cutoff),
-        taggings=select(taggings, times_of(taggings) < cutoff),
+        saves=select(saves, filled(saves, "time") < cutoff),
+        taggings=select(taggings, filled(taggings, "time") < cutoff),
     )
 
 
 def undated(rows: Rows) -> Rows:
-    """The same pairs, with no word of when they came. Items keep their dates."""
-    saves, taggings = rows.saves._replace(time=None), rows.taggings._replace(time=None)
-    return replace(rows, saves=saves, taggings=taggings)
+    """The same pairs, with no word of when they came. Items keep their dates.
+
+    Only the events that stand are kept: without their order, the others would sway the verdicts.
+    """
+    saves = stack(*standing(rows.saves, rows.kinds))._replace(time=None, turn=None)
+    return replace(rows, saves=ordered_saves(saves), taggings=rows.taggings._replace(time=None))
 
 
 def first_times(rows: Rows, pairs: Sparse) -> Times:
     """When each pair became known. One undated row makes it known all along."""
     first = np.full(pairs.edges, LATEST)
-    for table in (rows.saves, rows.taggings):
+    saves, taggings = select(rows.saves, ~impressions(rows.saves, rows.kinds)), rows.taggings
+    for table, times in ((saves, filled(saves, "time")), (taggings, filled(taggings, "time"))):
         places = pairs.places(table.user, table.item)
-        np.minimum.at(first, places[places >= 0], times_of(table)[places >= 0])
+        np.minimum.at(first, places[places >= 0], times[places >= 0])
     return first
-
-
-def times_of(table: Saves | Taggings) -> Times:
-    return np.full(len(table.user), UNDATED) if table.time is None else table.time

@@ -77,9 +77,9 @@ def reproduce(
 
 def grown(data: Dataset, size: Size, random: np.random.Generator) -> Dataset:
     """A sample that spreads from a random user through friends, taking in their items and tags."""
-    rows = data.rows
+    rows, graph = data.rows, Graph(data.rows)
     needs = {
-        "saves": rows.saves.weight.any(),
+        "saves": graph.pairs.weight.any(),
         "friendships": len(rows.friendships.user),
         "tags that users gave": (rows.taggings.user != NOBODY).any(),
     }
@@ -88,7 +88,7 @@ def grown(data: Dataset, size: Size, random: np.random.Generator) -> Dataset:
             f"This paper needs {' and '.join(lacking)}, and the data has none. "
             "Try the set from: folkwalk download lastfm"
         )
-    links = Graph(rows).friends.matrix.to_scipy()
+    links = graph.friends.matrix.to_scipy()
     _, circle = connected_components(links, directed=False)
     start = random.choice(np.flatnonzero(circle == np.bincount(circle).argmax()))
     users = breadth_first_order(links, start, directed=False, return_predecessors=False)
@@ -101,7 +101,7 @@ def grown(data: Dataset, size: Size, random: np.random.Generator) -> Dataset:
         met = pl.Series(codes[order[np.isfinite(turn[user[order]])]])
         return met.unique(maintain_order=True).head(count).to_numpy()
 
-    saves, taggings, friendships = rows.saves, rows.taggings, rows.friendships
+    saves, taggings, friendships = graph.pairs, rows.taggings, rows.friendships
     items = first_met(saves.user, saves.item, size.items)
     tagged = np.isin(taggings.user, users) & np.isin(taggings.item, items)
     tags = first_met(taggings.user[tagged], taggings.tag[tagged], size.tags)
