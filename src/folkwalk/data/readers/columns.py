@@ -35,7 +35,7 @@ _FIELDS_OF: dict[TableName | None, set[str]] = {
     None: set(_USUAL_NAMES),
     "saves": set(_USUAL_NAMES) - {"friend"},
     "tags": set(_USUAL_NAMES) - {"friend"},
-    "friends": {"user", "friend", "private"},
+    "friends": {"private", *(column.field for column in SCHEMA["friends"])},
     "items": set(_USUAL_NAMES) - {"user", "friend", "weight", "rating"},
 }
 

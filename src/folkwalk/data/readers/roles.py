@@ -11,6 +11,7 @@ from folkwalk.data.raw import column_option, trimmed
 from folkwalk.data.readers.columns import simplify, stated_columns
 from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.tag_lists import tag_lists
+from folkwalk.data.schema import SCHEMA
 from folkwalk.errors import FolkwalkError
 
 _NO_GENRE = "(no genres listed)"  # how MovieLens leaves the cell empty
@@ -41,8 +42,8 @@ class Parts:
         if "private" in table.cells and not table.request.options.include_private:
             table.leave_out(table.column("private").fill_null(False), "private entries")
         if "friend" in table.cells:
-            pairs = {f"{name}_id": table.column(name) for name in ("user", "friend")}
-            self.friends.append(pl.DataFrame(pairs))
+            given = (column.field for column in SCHEMA["friends"] if column.field in table.cells)
+            self.friends.append(pl.DataFrame(map(table.column, given)))
             roles = ["friends"]
         else:
             roles = self._add_item_rows(table)
