@@ -19,6 +19,7 @@ class Tables:
     friends: list = field(default_factory=list)  # (user, friend)
     items: list = field(default_factory=list)  # ids, which need not appear anywhere else
     directed: bool = False
+    strengths: dict = field(default_factory=dict)  # of some of the friendships
 
     def dataset(self):
         def table(rows, *columns):
@@ -27,7 +28,12 @@ class Tables:
         return fw.Dataset(
             saves=table(self.saves, "user_id", "item_id", "weight"),
             tags=table(self.tags, "user_id", "item_id", "tag"),
-            friends=table(self.friends, "user_id", "friend_id"),
+            friends=table(
+                [(*link, self.strengths.get(link)) for link in self.friends],
+                "user_id",
+                "friend_id",
+                "weight",
+            ),
             items=table([(item,) for item in self.items], "item_id"),
             directed=self.directed,
         )
@@ -71,7 +77,9 @@ def random_tables(seed, users, items, tags=4, density=1.5, without=(), directed=
         "friends": list(zip(some(users, links), some(users, links), strict=True)),
         "items": [items],
     }
-    return Tables(**{name: made[name] for name in made if name not in without}, directed=directed)
+    strengths = {link: rng.choice([0.5, 3, 20]) for link in made["friends"][:: 2 + seed % 3]}
+    kept = {name: made[name] for name in made if name not in without}
+    return Tables(**kept, directed=directed, strengths=strengths if seed % 2 else {})
 
 
 def tables(users=None):

@@ -155,3 +155,12 @@ def test_a_title_beside_a_save_leaves_with_it_and_overrules_no_catalogue():
     data = data.edited(add=saves({"title": "Diary"}, {"item_id": "b", "title": "Mine"}))
     assert data.items.rows() == [("a", "Diary"), ("b", "Ours")]
     assert data.without("u").items.rows() == [("b", "Ours")]
+
+
+def test_a_friendship_has_its_strongest_weight_until_an_update_gives_another(tmp_path):
+    (tmp_path / "friends.csv").write_text("user,friend,weight\nu,v,3\nv,u,5\nu,w,\n")
+    data = fw.read(tmp_path)
+    assert data.friends.rows() == [("u", "v", 5), ("u", "w", 1), ("v", "u", 5), ("w", "u", 1)]
+    weaker = fw.Dataset(friends=[{"user_id": "v", "friend_id": "u", "weight": 2}])
+    saved = fw.Dataset.from_state(*data.edited(add=weaker).state())
+    assert saved.friends["weight"].to_list() == [2, 1, 2, 1]

@@ -53,7 +53,7 @@ class Matrices:
         self.IT = self.T.sum(axis=0) + described
         self.F = np.zeros((len(user), len(user)))
         for u, k in tables.friends:
-            self.F[user[k], user[u]] = 1
+            self.F[user[k], user[u]] = tables.strengths.get((u, k), 1)
         if not tables.directed:
             self.F = np.maximum(self.F, self.F.T)
 

@@ -54,7 +54,7 @@ def events(users, items, forgetting):
     tables = {
         "saves": rows(OF_AN_EVENT | titled, user_id=user, item_id=item),
         "tags": rows({"user_id": user}, item_id=item, tag=st.sampled_from(TAGS)),
-        "friends": rows(user_id=user, friend_id=user),
+        "friends": rows({"weight": st.sampled_from([0, 3])}, user_id=user, friend_id=user),
     }
     if forgetting:
         tables["items"] = rows(titled, most=1, item_id=item, available=st.booleans())

@@ -13,6 +13,7 @@ from folkwalk.data.rows import (
     Saves,
     Table,
     Taggings,
+    filled,
     select,
     stack,
     take,
@@ -48,8 +49,14 @@ def ordered_taggings(taggings: Taggings) -> Taggings:
 
 
 def ordered_friendships(friendships: Friendships) -> Friendships:
-    user, friend = sorted_columns([friendships.user, friendships.friend])
-    return select(Friendships(user, friend), run_starts(user, friend))
+    """Of a repeated pair, the latest change's row stands, and then the strongest."""
+    keys = [friendships.user, friendships.friend]
+    if friendships.weight is None:
+        links = Friendships(*sorted_columns(keys))  # type: ignore[arg-type]
+    else:
+        order = np.lexsort([-friendships.weight, -filled(friendships, "turn"), *reversed(keys)])
+        links = take(friendships._replace(turn=None), order)
+    return select(links, run_starts(links.user, links.friend))
 
 
 def both_ways(friendships: Friendships) -> Friendships:

@@ -53,6 +53,7 @@ class Friendships(NamedTuple):
 
     user: Codes
     friend: Codes
+    weight: Floats | None = None
     turn: Codes | None = None
 
 

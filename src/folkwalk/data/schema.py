@@ -101,7 +101,11 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
         Column("tag", "tag", required=True, usual_names=_TAG_NAMES),
         _TIME,
     ),
-    "friends": (_USER, Column("friend_id", "id", required=True, usual_names=_FRIEND_NAMES)),
+    "friends": (
+        _USER,
+        Column("friend_id", "id", required=True, usual_names=_FRIEND_NAMES),
+        Column("weight", "amount", "Its strength, such as messages sent; 1 if missing"),
+    ),
     "items": (
         _ITEM,
         *_DETAILS,

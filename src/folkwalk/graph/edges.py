@@ -6,7 +6,7 @@ import numpy as np
 
 from folkwalk.data.events import pairs, standing
 from folkwalk.data.row_keys import run_starts
-from folkwalk.data.rows import NOBODY, Rows, Saves, Taggings
+from folkwalk.data.rows import NOBODY, Rows, Saves, Taggings, filled
 from folkwalk.graph.sparse import Sparse
 
 
@@ -51,7 +51,7 @@ class Edges:
 
     def friends(self) -> Sparse:
         links, shape = self._rows.friendships, (self._height, self._rows.user_count)
-        return Sparse.from_sorted(links.user, links.friend, np.ones(len(links.user)), shape)
+        return Sparse.from_sorted(*links[:2], filled(links, "weight"), shape).without_zeros()
 
     def _saved(self) -> Sparse:
         saved, shape = self.pairs, (self._height, self._rows.item_count)
