@@ -19,7 +19,7 @@ POSTS = 'user,item,tags\nada,a,"jazz, live"\nada,b,jazz\nbo,a,\nbo,c,Jazz\n'
 
 def test_every_reading_option_has_a_flag():
     flags = {field.name for field in fields(ReadFlags)}
-    assert flags ^ {field.name for field in fields(ReadOptions)} == {"column", "columns"}
+    assert flags ^ {field.name for field in fields(ReadOptions)} == {"column", "columns", "event"}
 
 
 def test_inspect_counts_data_and_models_alike(cli):

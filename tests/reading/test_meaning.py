@@ -243,3 +243,18 @@ def test_unknown_headings_below_a_title_are_the_ones_shown(write, refusal):
     path = write("Buchclub 2024;;\n\nMitglied;Buch;Ort\nada;x;Kiel\nbo;y;Ulm\n")
     assert "no item column among 'Mitglied', 'Buch', 'Ort'" in refusal(path)
     assert "no user column among 'Mitglied'" in refusal(path, columns={"item": "Buch"})
+
+
+def test_events_mean_the_same_in_a_file_and_a_frame(write):
+    frame = pl.DataFrame(
+        {
+            "user_id": ["u"] * 5,
+            "item_id": list("abcde"),
+            "event": ["View", "skip", "remove_from_cart", "buy", None],
+            "weight": [1, 1, 1, -2, 3],
+        }
+    )
+    events = {"skip": "dismissal"}
+    data = read(write(frame.write_csv()), events=events)
+    assert data.saves.equals(Dataset(frame, events=events).saves)
+    assert data.saves.select("item_id", "weight").rows() == [("a", 1), ("b", 0), ("e", 3)]

@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import folkwalk as fw
+from folkwalk.data.meanings import Meanings
 
 
 def assert_same_data(found, expected):
@@ -25,11 +26,33 @@ def test_a_fit_equals_the_local_fit_on_the_same_events(adapter, spread, events):
     assert_frame_equal(found.recommend(found.users), expected.recommend(expected.users))
 
 
+@pytest.mark.parametrize("min_weight", [None, 2])
+@pytest.mark.parametrize("dropped", [[], ["rating"], ["weight"], ["rating", "timestamp"]])
+def test_events_mean_what_they_do_locally(adapter, spread, dropped, min_weight):
+    random = np.random.default_rng(0)
+    choices = {
+        "user_id": ["ada", "ada ", "bo"],
+        "item_id": [1, 2, 3, 4],
+        "weight": [None, 0.0, 1.0, 1.0, 2.5, -1.0],
+        "timestamp": [None, None, None, "20240531", "2024-06-01T10:00:00Z"],
+        "event": [None, "View", "view", "skip", "impression", "Refund"],
+        "rating": [None, None, None, 1.0, 5.0],
+    }
+    columns = {
+        name: [of[at] for at in random.integers(len(of), size=600)] for name, of in choices.items()
+    }
+    saves = pl.DataFrame(columns).drop(dropped)
+    settings = {"events": {"skip": "dismissal"}, "min_weight": min_weight}
+    found, expected = adapter.dataset(spread(saves), **settings), fw.Dataset(saves, **settings)
+    assert_same_data(found, expected)
+    assert found.notes == expected.notes
+
+
 def test_only_distinct_edges_reach_the_driver(spark):
-    from folkwalk.spark.events import distinct_edges
+    from folkwalk.spark.events import gathered
 
     plays = spark.range(30_000).selectExpr("id % 2 user_id", "id % 3 item_id", "0.5 weight")
-    edges = distinct_edges("saves", plays).sort("user_id", "item_id")
+    edges = gathered("saves", plays, Meanings(), add_up=True).sort("user_id", "item_id")
     assert edges.rows() == [(user, item, 2500.0) for user in range(2) for item in range(3)]
 
 
@@ -73,7 +96,7 @@ def test_spark_types_mean_what_they_do_locally(adapter, spark):
     [
         ({"weight": [5.0, -3.0]}, 'saves, at user_id "ada" and item_id 1: weight is -3.0; it m'),
         ({"weight": [np.nan, 1.0]}, "weight is nan"),
-        ({"weight": [3e38, 3e38]}, 'saves, added up, at user_id "ada" and item_id 1: weight is 6'),
+        ({"weight": [3e38, 3e38]}, "ada.* on item 1"),
         ({"timestamp": ["2024-01-01", "soon"]}, 'timestamp is "soon"'),
         ({"item_id": [1, None]}, "item_id is missing; fill in the id"),
     ],

@@ -36,6 +36,10 @@ class ReadFlags:
             "--column", "OURS=THEIRS", "Such as user=member, or user=0 by position. Repeatable."
         ),
     ] = None
+    event: Annotated[
+        list[str] | None,
+        reading_option("--event", "NAME=MEANING", "Such as skip=dismissal. Repeatable."),
+    ] = None
     min_weight: Annotated[
         float | None,
         reading_option("--min-weight", "N", "Lower ratings or weights mean not interested."),
@@ -64,6 +68,7 @@ class ReadFlags:
         """Read files, and unless `quiet`, say which of their rows and columns will not count."""
         options = asdict(self)
         columns = assignments("--column", options.pop("column"), "user=member")
+        options["events"] = assignments("--event", options.pop("event"), "skip=dismissal")
         data = fw.read(*paths, columns=columns or None, **options, **more)
         notes = () if quiet else data.set_aside
         for note in notes[:_MOST_NOTES]:

@@ -86,7 +86,9 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
         _ITEM,
         Column("weight", "amount", "1 if missing; 0 is a dismissal", usual_names=_WEIGHT_NAMES),
         _TIME,
-        Column("event", "kind", "Such as view, purchase or dislike"),
+        Column(
+            "event", "kind", "Such as view, purchase or dislike", usual_names=("event", "eventtype")
+        ),
         Column(
             "rating",
             "number",

@@ -1,15 +1,16 @@
-"""Check events on the executors, by the rules of `Dataset`, and reduce them to distinct edges."""
+"""Bring events to the driver with their repeats merged, and check ids on the executors."""
 
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import DataType, FloatType, LongType, StringType, StructField, StructType
+from pyspark.sql.types import NumericType, StructType
 
-from folkwalk.data.normaliser import normalised
-from folkwalk.data.rows import UNDATED
+from folkwalk.data.meanings import Meanings
+from folkwalk.data.normaliser import as_kind, normalised
 from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.spark.frames import collected, selected
@@ -18,7 +19,9 @@ from folkwalk.spark.tasks import mapped
 # A bad row comes back as text in this column. Were it raised, Spark would try the task again,
 # and then bury the message in a Java stack trace.
 PROBLEM = "problem"
-_CONVERTED: dict[str, DataType] = {"weight": FloatType(), "timestamp": LongType()}
+_REPEATS, _TOTAL = "_repeats", "_total"
+# Outside these, a weight is a dismissal, a return or a mistake, or its sum might not fit float32.
+_PLAIN_WEIGHTS = 1e-20, 1e20
 
 
 def known_columns(table: TableName, frame: DataFrame) -> DataFrame:
@@ -26,27 +29,61 @@ def known_columns(table: TableName, frame: DataFrame) -> DataFrame:
     return selected(table, frame, normalised(table, {name: [] for name in frame.columns}).columns)
 
 
-def distinct_edges(table: TableName, events: DataFrame) -> pl.DataFrame | None:
-    """Rows that make the same `Dataset` as the events do, or None if there are none."""
-    if table == "saves" and "weight" not in events.columns:
-        events = events.withColumn("weight", sql.lit(1.0))  # so that repeats are counted
-    # Repeats of an item merge by rules of their own, which `Dataset` applies to the distinct rows.
-    folds = {} if table == "items" else {"weight": sql.sum, "timestamp": sql.min}
-    keys = [name for name in events.columns if name not in folds]
-    totals = [folds[name](name).alias(name) for name in events.columns if name in folds]
-    edges = (
-        _checked(table, table, events).groupBy(keys).agg(sql.min(PROBLEM).alias(PROBLEM), *totals)
-    )
-    parts = []
-    for part in collected(edges, keys):
-        refuse(part[PROBLEM].min())
-        parts.append(_dated(part.drop(PROBLEM)))
-    return pl.concat(parts, rechunk=True) if parts else None
+def gathered(
+    table: TableName, events: DataFrame, meanings: Meanings, *, add_up: bool
+) -> pl.DataFrame | None:
+    """Rows that make the same `Dataset` as the events do, or None if there are none.
+
+    Equal rows travel once, with their number. If `add_up`, so do a pair's undated events of one
+    kind, with the sum of their weights. Nothing else is merged, so a bad cell cannot hide.
+    """
+    is_plain, weight = sql.lit(add_up and table == "saves"), sql.lit(1.0)
+    for name in {"timestamp", "rating", "title"} & {*events.columns}:
+        is_plain &= events[name].isNull()
+    if "weight" in events.columns:
+        is_number = isinstance(events.schema["weight"].dataType, NumericType)
+        weight = sql.coalesce(events["weight"].try_cast("float"), weight)
+        is_plain &= sql.lit(is_number) & weight.between(*_PLAIN_WEIGHTS)
+    marked = events.withColumn(_TOTAL, sql.when(is_plain, weight))
+    if "weight" in events.columns:
+        marked = marked.withColumn("weight", sql.when(sql.isnull(_TOTAL), sql.col("weight")))
+    groups = marked.groupBy(*events.columns, sql.isnull(_TOTAL))
+    totals = groups.agg(sql.count("*").alias(_REPEATS), sql.sum(_TOTAL).alias(_TOTAL))
+    parts = collected(totals.select(*events.columns, _REPEATS, _TOTAL), events.columns)
+    frames = [_spelled_out(table, part, meanings) for part in parts]
+    return pl.concat(frames, how="diagonal_relaxed", rechunk=True) if frames else None
+
+
+def _spelled_out(table: TableName, rows: pl.DataFrame, meanings: Meanings) -> pl.DataFrame:
+    repeats, total = rows[_REPEATS], rows[_TOTAL]
+    rows = rows.drop(_REPEATS, _TOTAL)
+    if total.count():
+        merged = total.is_not_null()
+        if "event" in rows:  # the notes count ignored events one by one
+            kinds = rows["event"].cast(pl.String)
+            ignored = [
+                k for k in kinds.unique() if k and meanings.of(as_kind(k) or "") == "ignored"
+            ]
+            merged &= ~kinds.is_in(ignored).fill_null(False)
+        weights = [total, "weight"] if "weight" in rows else [total]
+        rows = rows.with_columns(weight=pl.coalesce(weights))
+        repeats = repeats.set(merged, 1)
+    if table != "saves" or repeats.max() == 1:
+        return rows
+    return rows[np.repeat(np.arange(len(rows)), repeats.to_numpy())]
 
 
 def check_ids(label: str, pairs: DataFrame) -> None:
     """Refuse a table of `user_id` and `item_id` that holds something other than ids."""
-    refuse(_checked("saves", label, pairs).agg(sql.min(PROBLEM)).collect()[0][0])
+    problems = mapped(pairs, partial(_problems, label), StructType().add(PROBLEM, "string"))
+    refuse(problems.agg(sql.min(PROBLEM)).collect()[0][0])
+
+
+def _problems(label: str, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    try:
+        normalised("saves", rows, partial(located, label, rows))
+    except FolkwalkError as error:
+        yield pl.DataFrame({PROBLEM: [str(error)]})
 
 
 def refuse(problem: object) -> None:
@@ -59,27 +96,3 @@ def located(label: str, rows: pl.DataFrame, row: int) -> str:
     ids = rows.select(pl.selectors.ends_with("_id")).row(row, named=True)
     place = " and ".join(f"{name} {shown(value)}" for name, value in ids.items())
     return f"{label}, at {place}"
-
-
-def _checked(table: TableName, label: str, events: DataFrame) -> DataFrame:
-    fields = [StructField(f.name, _CONVERTED.get(f.name, f.dataType)) for f in events.schema]
-    schema = StructType([*fields, StructField(PROBLEM, StringType())])
-    return mapped(events, partial(_check_batch, table, label), schema)
-
-
-def _check_batch(table: TableName, label: str, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Convert weights and times, so that Spark adds and compares what `Dataset` would."""
-    try:
-        clean = normalised(table, rows, partial(located, label, rows))
-    except FolkwalkError as error:
-        yield pl.DataFrame({PROBLEM: [str(error)]})
-    else:
-        weight = clean["weight"].fill_null(1.0) if "weight" in clean else 1.0
-        time = clean["timestamp"].to_physical().fill_null(UNDATED) if "timestamp" in clean else 0
-        yield rows.with_columns(weight=weight, timestamp=time)
-
-
-def _dated(edges: pl.DataFrame) -> pl.DataFrame:
-    if "timestamp" not in edges:
-        return edges
-    return edges.with_columns(pl.col("timestamp").replace(UNDATED, None).cast(pl.Datetime("us")))

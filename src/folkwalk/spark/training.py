@@ -1,17 +1,19 @@
 """From Spark DataFrames of events to a dataset, or a fitted model, on the driver."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from folkwalk.data.dataset import Dataset
+from folkwalk.data.dataset import Dataset, unused_note
 from folkwalk.data.normaliser import normalised
+from folkwalk.data.rows import Meaning
 from folkwalk.data.schema import SCHEMA, TableName
 from folkwalk.models.base import Model
 from folkwalk.models.registry import as_model
 from folkwalk.recommender import training
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.runtime.threads import thread_budget
-from folkwalk.spark.events import distinct_edges, known_columns, located
+from folkwalk.spark.events import gathered, known_columns, located
 from folkwalk.spark.frames import is_spark
 
 
@@ -23,20 +25,24 @@ def dataset(
     *,
     directed: bool = False,
     stem: str | None = None,
+    events: Mapping[str, Meaning] | None = None,
+    min_weight: float | None = None,
 ) -> Dataset:
     """`folkwalk.Dataset` for Spark DataFrames, which may be mixed with local tables.
 
-    Spark checks the events and adds them up. Only the distinct edges reach the driver.
+    Spark adds up the repeats that lose nothing by it. Every other event reaches the driver.
     """
-    Dataset(directed=directed, stem=stem)  # refuses bad settings before any job runs
+    make = partial(Dataset, directed=directed, stem=stem, events=events, min_weight=min_weight)
+    meanings = make().contents.meanings  # refuses bad settings before any job runs
     tables: dict[TableName, Any] = dict(zip(SCHEMA, (saves, tags, friends, items), strict=True))
-    events = {name: known_columns(name, each) for name, each in tables.items() if is_spark(each)}
-    for name, each in events.items():
-        edges = distinct_edges(name, each)
-        if edges is not None:
-            edges = normalised(name, edges, partial(located, f"{name}, added up", edges))
-        tables[name] = edges
-    return Dataset(*tables.values(), directed=directed, stem=stem)
+    spread = {name: known_columns(name, each) for name, each in tables.items() if is_spark(each)}
+    for name, frame in spread.items():
+        unused_note(name, {column: [] for column in tables[name].columns})
+        rows = gathered(name, frame, meanings, add_up=min_weight is None)
+        if rows is not None:
+            rows = normalised(name, rows, partial(located, name, rows))
+        tables[name] = rows
+    return make(*tables.values())
 
 
 def fit(
@@ -48,9 +54,20 @@ def fit(
     model: Model | type[Model] | None = None,
     directed: bool = False,
     stem: str | None = None,
+    events: Mapping[str, Meaning] | None = None,
+    min_weight: float | None = None,
     threads: int | None = None,
 ) -> Recommender:
     """`folkwalk.fit` on the `dataset` of these tables. It runs on `threads` of the driver."""
     budget, model = thread_budget(threads), as_model(model)  # refused before any job runs
-    data = dataset(saves, tags, friends, items, directed=directed, stem=stem)
+    data = dataset(
+        saves,
+        tags,
+        friends,
+        items,
+        directed=directed,
+        stem=stem,
+        events=events,
+        min_weight=min_weight,
+    )
     return training.fit(data, model, threads=budget)

@@ -20,7 +20,6 @@ FIELDS = {column.field: column for table in SCHEMA.values() for column in table}
     "genres": Column("genres", "text", usual_names=("genres", "genre")),
     "private": Column("private", "flag", usual_names=("private", "isprivate")),
 }
-del FIELDS["event"]
 _USUAL_NAMES = {field: column.usual_names or (field,) for field, column in FIELDS.items()}
 _NOT_OF_A_NAME = re.compile(r"\(\d+ ?(-|–|to) ?\d+\)|[\W_]")
 _GROUPS = {field: [set(g.split()) for g in groups] for field, groups in _USUAL_NAMES.items()}
@@ -36,7 +35,7 @@ _FIELDS_OF: dict[TableName | None, set[str]] = {
     "saves": set(_USUAL_NAMES) - {"friend"},
     "tags": set(_USUAL_NAMES) - {"friend"},
     "friends": {"private", *(column.field for column in SCHEMA["friends"])},
-    "items": set(_USUAL_NAMES) - {"user", "friend", "weight", "rating"},
+    "items": set(_USUAL_NAMES) - {"user", "friend", "weight", "rating", "event"},
 }
 
 

@@ -65,7 +65,9 @@ class RawTable:
 
     def column(self, field: str, *, required: bool = True) -> pl.Series:
         """The cells in the schema's type, under the schema's name."""
-        return normalised_column(replace(FIELDS[field], required=required), self.raw(field))
+        return normalised_column(
+            replace(FIELDS[field], required=required), self.raw(field), "event" in self.cells
+        )
 
     def check_shapes(self) -> None:
         """Every cell must be one value of a sane size; only tags come in lists."""

@@ -1,7 +1,7 @@
 """`read`: every file that the caller names, joined into one Dataset."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import polars as pl
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.implied import Implied
+from folkwalk.data.meanings import Meanings
 from folkwalk.data.raw import option
 from folkwalk.data.readers.files import disk_file, opening
 from folkwalk.data.readers.folders import archive_files, choose_data, folder_files, skipped
@@ -19,6 +20,7 @@ from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.published import add_published
 from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.roles import Parts
+from folkwalk.data.rows import Meaning
 from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError
 from folkwalk.runtime.forks import guarded
@@ -37,12 +39,13 @@ def read(
     items: Paths | None = None,
     directed: bool = False,
     stem: str | None = None,
+    events: Mapping[str, Meaning] | None = None,
     **options: Any,
 ) -> Dataset:
     """Read files, folders or zips. `notes` on the result says how each file was understood.
 
     A file's role follows from its columns, unless it is passed as `saves`, `tags`, `friends` or
-    `items`. `directed` and `stem` are those of `Dataset`. The other keywords are the fields of
+    `items`. `directed`, `stem` and `events` are as for `Dataset`. The other keywords are those of
     `ReadOptions`: columns, encoding, separator, decimal, date_format, tag_separator, sheet,
     min_weight and include_private.
     """
@@ -55,7 +58,7 @@ def read(
     if not named:
         raise FolkwalkError('Nothing to read. Name a file, a folder or a zip: read("saves.csv").')
 
-    parts = _read_parts(named, ReadOptions(**options))
+    parts = _read_parts(named, ReadOptions(**options), Parts(meanings=Meanings.stated(events)))
     all_saves, implied_saves = _join_saves(parts)
     tables = {
         "saves": all_saves,
@@ -84,8 +87,9 @@ def _each_path(paths: Paths | None) -> Iterator[Path]:
         )
 
 
-def _read_parts(named: list[tuple[TableName | None, Path]], options: ReadOptions) -> Parts:
-    parts = Parts()
+def _read_parts(
+    named: list[tuple[TableName | None, Path]], options: ReadOptions, parts: Parts
+) -> Parts:
     headings: list[Heading] = []
     seen: set[str] = set()
     for role, path in named:

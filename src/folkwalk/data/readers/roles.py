@@ -15,6 +15,9 @@ from folkwalk.data.schema import SCHEMA
 from folkwalk.errors import FolkwalkError
 
 _NO_GENRE = "(no genres listed)"  # how MovieLens leaves the cell empty
+_MEASURES = [
+    column.field for column in SCHEMA["saves"] if column.type in ("amount", "kind", "number")
+]
 
 
 @dataclass
@@ -85,7 +88,9 @@ class Parts:
 
     def _judged(self, table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
         """Each file's ratings have a scale of their own."""
-        rows, own, facts = Meanings().judged(rows, table.request.options.min_weight)
+        rows, own, facts = Meanings(self.meanings.events).judged(
+            rows, table.request.options.min_weight
+        )
         if own.doubt:
             raise FolkwalkError(f"{table.request.label}: {own.doubt}")
         if own.scales:
@@ -95,7 +100,7 @@ class Parts:
         return rows
 
     def _add_saves(self, table: RawTable, rows: pl.DataFrame, tagged: pl.Series | None) -> bool:
-        if measures := [name for name in ("weight", "rating") if name in table.cells]:
+        if measures := [name for name in _MEASURES if name in table.cells]:
             rows, saves = (
                 self._judged(table, rows.with_columns(map(table.column, measures))),
                 self.saves,
