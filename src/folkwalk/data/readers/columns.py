@@ -11,7 +11,8 @@ from folkwalk.errors import FolkwalkError
 Positions = dict[str, int]  # our name for a column, and its place in the file
 
 #: The columns that a file can have: the schema's, and those that are turned into them.
-FIELDS = {column.field: column for table in SCHEMA.values() for column in table} | {
+#: Where two tables share a name, the earlier one has the usual names.
+FIELDS = {column.field: column for table in reversed(SCHEMA.values()) for column in table} | {
     "tags": Column(
         "tags",
         "text",
