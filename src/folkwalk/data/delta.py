@@ -9,7 +9,7 @@ import numpy as np
 from folkwalk.data.codes import gather
 from folkwalk.data.events import with_turns_settled
 from folkwalk.data.order import ordered
-from folkwalk.data.row_keys import locate, run_starts
+from folkwalk.data.row_keys import are_among, locate, run_starts
 from folkwalk.data.rows import (
     PLAIN,
     Codes,
@@ -52,7 +52,8 @@ class Delta:
         for name in base.keys() - {"items"}:
             if name in self.added or self.removed or "items" in base:
                 rows, born, ends = self._lives(name, base[name])
-                result[name] = ordered(select(rows, ends == _NEVER))
+                left = select(rows, ends == _NEVER)
+                result[name] = ordered(left) if name in self.added else left
                 lives += [] if name == "friends" else [(rows.item, born, ends)]
         if "saves" in result:
             result["saves"] = with_turns_settled(result["saves"])
@@ -67,7 +68,7 @@ class Delta:
         users = [rows.user for rows in changes if rows is not None]
         for column, noun, codes in code_columns(table):
             if column != "user" and (gone := self.removed.get(f"{noun}s")) and noun != "tag":
-                users.append(table.user[np.isin(codes, gone[0], kind="table")])
+                users.append(table.user[are_among(codes, gone[0])])
         return np.concatenate([np.empty(0, np.int32), *users])
 
     def _lives(self, name: str, base: Any) -> tuple[Any, Codes, Codes]:
@@ -112,14 +113,17 @@ def _matching_saves(rows: Any, gone: Saves) -> Iterator[_Match]:
 
 def _next_removal(born: Codes, keys: Sequence[Codes], gone: Sequence[Codes], turn: Codes) -> Codes:
     """For each row, the first turn after its own that removes its key."""
-    order = np.lexsort([turn, *reversed(gone)])
-    gone, turn = [column[order] for column in gone], turn[order]
-    ends, first = np.full(len(born), _NEVER, np.int32), locate(keys, gone)
-    if len(rows := np.flatnonzero(first >= 0)):
+    ends = np.full(len(born), _NEVER, np.int32)
+    rows = np.flatnonzero(are_among(keys[-1], gone[-1]))
+    if len(keys) == 1 and turn.min(initial=_NEVER) == turn.max(initial=0):  # as pruning has it
+        ends[rows[born[rows] < turn[0]]] = turn[0]
+    elif len(rows):
+        order = np.lexsort([turn, *reversed(gone)])
+        gone, turn = [column[order] for column in gone], turn[order]
+        first = locate([column[rows] for column in keys], gone).astype(np.int64)
         group = np.append(locate(gone, gone), -1).astype(np.int64)
-        wanted = first[rows].astype(np.int64) << 32 | born[rows]
-        places = np.searchsorted(group[:-1] << 32 | turn, wanted, "right")
-        found = group[places] == first[rows]
+        places = np.searchsorted(group[:-1] << 32 | turn, first << 32 | born[rows], "right")
+        found = (first >= 0) & (group[places] == first)
         ends[rows[found]] = turn[places[found]]
     return ends
 
@@ -129,7 +133,10 @@ def _surviving(rows: Items, born: Codes, ends: Codes, lives: list[_Lives]) -> It
     listed = filled(rows, "listed")
     # A row that lists nothing keeps its item for no time, but has the count taken at its turn.
     lives = [*lives, (rows.item, born, np.where(listed, ends, born))]
-    items, starts, stops = map(np.concatenate, zip(*lives, strict=True))
+    doubtful = rows.item[~listed]
+    among = [are_among(life[0], doubtful) for life in lives]
+    parts = ([column[mark] for column in life] for life, mark in zip(lives, among, strict=True))
+    items, starts, stops = map(np.concatenate, zip(*parts, strict=True))
     marks = np.tile(items, 2).astype(np.int64) << 32 | np.concatenate([starts, stops])
     order = marks.argsort()
     marks, count = marks[order], np.where(order < len(items), 1, -1).cumsum()

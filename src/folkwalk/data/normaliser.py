@@ -123,7 +123,8 @@ def _flags(column: RawColumn) -> pl.Series:
 
 _READ: dict[CellType, Callable[[RawColumn], pl.Series]] = {
     "id": _ids,
-    "tag": _text,
+    # Tags are trimmed as they are folded, once for each spelling.
+    "tag": lambda column: column.cells if column.cells.dtype == pl.String else _text(column),
     "text": _text,
     "kind": _kinds,
     "number": numbers,

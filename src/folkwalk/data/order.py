@@ -19,6 +19,7 @@ from folkwalk.data.rows import (
     take,
     tidied,
 )
+from folkwalk.data.texts import Positions
 
 
 def ordered_saves(saves: Saves) -> Saves:
@@ -27,12 +28,20 @@ def ordered_saves(saves: Saves) -> Saves:
     starts = run_starts(saves.user, saves.item)
     if starts.all():
         return saves
-    _sort_within_pairs(saves, starts)
-    starts |= run_starts(saves.turn, saves.kind, saves.weight > 0)
-    for column, blank in ((saves.time, UNDATED), (saves.rating, UNRATED)):
+    rows = np.flatnonzero(~(starts & np.roll(starts, -1)))  # those of pairs that have several
+    repeated = take(saves, rows)
+    firsts = starts[rows]
+    if (order := _order_within_pairs(repeated, firsts)) is not None:
+        repeated = take(repeated, order)
+        for column, values in zip(saves[2:], repeated[2:], strict=True):
+            if column is not None and values is not None:
+                column[rows] = values
+    firsts |= run_starts(repeated.turn, repeated.kind, repeated.weight > 0)
+    for column, blank in ((repeated.time, UNDATED), (repeated.rating, UNRATED)):
         if column is not None:
-            starts |= (column != blank) | run_starts(column)
-    return select(saves, starts)._replace(weight=fold_runs(np.add, saves.weight, starts))
+            firsts |= (column != blank) | run_starts(column)
+    saves.weight[rows[firsts]], starts[rows] = fold_runs(np.add, repeated.weight, firsts), firsts
+    return select(saves, starts)
 
 
 def ordered_taggings(taggings: Taggings) -> Taggings:
@@ -80,8 +89,8 @@ def _by_pair(saves: Saves) -> Saves:
     return Saves(user, item, np.ones(len(user), np.float32))
 
 
-def _sort_within_pairs(saves: Saves, starts: Mask) -> None:
-    """In place. A log is mostly in order already, so only the pairs that are not are sorted."""
+def _order_within_pairs(saves: Saves, starts: Mask) -> Positions | None:
+    """None if they are in order already, as a log's mostly are."""
     adds_up = saves.time is None and saves.rating is None
     weight = saves.weight > 0 if adds_up else saves.weight
     keys = [k for k in (saves.turn, saves.time, saves.kind, saves.rating, weight) if k is not None]
@@ -89,13 +98,7 @@ def _sort_within_pairs(saves: Saves, starts: Mask) -> None:
     for key in keys:
         descends |= tied & (key[1:] < key[:-1])
         tied &= key[1:] == key[:-1]
-    if descends.any():
-        pair = starts.cumsum(dtype=np.uint32)
-        rows = np.flatnonzero(np.isin(pair, pair[1:][descends], kind="table"))
-        order = rows[np.lexsort([*(key[rows] for key in reversed(keys)), pair[rows]])]
-        for column in saves[2:]:
-            if column is not None:
-                column[rows] = column[order]
+    return np.lexsort([*reversed(keys), starts.cumsum()]) if descends.any() else None
 
 
 def with_untagged(saves: Saves, taggings: Taggings, untagged: Taggings) -> Saves:

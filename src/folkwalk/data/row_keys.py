@@ -80,6 +80,13 @@ def sort_order(columns: Sequence[Codes]) -> Positions:
     return order
 
 
+def are_among(codes: Codes, others: Codes) -> Mask:
+    """A quicker `np.isin`, since codes are small and dense."""
+    marked = np.zeros(max(codes.max(initial=0), others.max(initial=0)) + 2, np.bool_)
+    marked[others] = True  # the extra place takes NOBODY
+    return marked[codes]
+
+
 def locate(rows: Sequence[Codes], table: Sequence[Codes]) -> Positions:
     """Where each row first stands in a sorted table, or -1."""
     if not len(table[0]) or not len(rows[0]):

@@ -138,7 +138,7 @@ def table_of(name: str, count: int, column: Callable[[str, Field], NDArray[Any] 
     columns = {field: column(field, FIELDS[field]) for field in table._fields}
     for field in columns.keys() - table._field_defaults.keys():
         if columns[field] is None:
-            columns[field] = np.full(count, FIELDS[field].blank, FIELDS[field].dtype)
+            columns[field] = np.broadcast_to(FIELDS[field].dtype(FIELDS[field].blank), count)
     return tidied(table(**columns))
 
 

@@ -12,7 +12,7 @@ from folkwalk.data.contents import Contents, Names, assemble, compacted, recode
 from folkwalk.data.delta import Delta
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.order import both_ways, ordered, ordered_saves, ordered_taggings, with_untagged
-from folkwalk.data.row_keys import locate
+from folkwalk.data.row_keys import are_among, locate
 from folkwalk.data.rows import (
     NOBODY,
     Codes,
@@ -83,7 +83,7 @@ def _applied(
     held = catalog.listed.copy()
     touched, rest = {}, {}
     for name, table in tables.items():
-        concerned = np.isin(table.user, delta.users(table, name), kind="table")
+        concerned = are_among(table.user, delta.users(table, name))
         touched[name], rest[name] = select(table, concerned), select(table, ~concerned)
     if removed or len(details):
         held[rest["saves"].item], held[rest["tags"].item] = True, True
