@@ -208,13 +208,17 @@ class Dataset:
         joining: Frames = {}
         if remove is not None:
             leaving = _as_dataset("remove", remove)._implied.to_remove(remove.frames())
-            leaving["saves"] = meanings.joined(remove.contents.meanings).removals(leaving["saves"])
-            leaving["items"] = leaving["items"].filter("listed")
+            if "saves" in leaving:
+                both = meanings.joined(remove.contents.meanings)
+                leaving["saves"] = both.removals(leaving["saves"])
+            if "items" in leaving:
+                leaving["items"] = leaving["items"].filter("listed")
         if add is not None:
             joining = _as_dataset("add", add)._implied.to_add(add.frames(), base, leaving)
-            joining["saves"], meanings, _ = meanings.rejudged(
-                joining["saves"], add.contents.meanings
-            )
+            if "saves" in joining:
+                joining["saves"], meanings, _ = meanings.rejudged(
+                    joining["saves"], add.contents.meanings
+                )
         return self.of(versions.edited(base, joining, leaving, meanings))
 
     def without(self, users: Any = (), items: Any = ()) -> "Dataset":
@@ -227,14 +231,18 @@ class Dataset:
         return self.of(self._without(*found))
 
     def frames(self) -> Frames:
-        """The rows as they were given."""
-        contents = self.contents
-        return {
-            "saves": self.saves,
-            "tags": as_frame(contents.spelled, contents.names, spelled=True),
-            "friends": as_frame(contents.follows or self.rows.friendships, contents.names),
-            "items": self._stated().with_columns(pl.col("listed").fill_null(False)),
-        }
+        """The tables that have rows, as they were given."""
+        contents, frames = self.contents, {}
+        follows = contents.follows or self.rows.friendships
+        if len(self.rows.saves.user):
+            frames["saves"] = self.saves
+        if len(contents.spelled.user):
+            frames["tags"] = as_frame(contents.spelled, contents.names, spelled=True)
+        if len(follows.user):
+            frames["friends"] = as_frame(follows, contents.names)
+        if contents.catalog.known.any():
+            frames["items"] = self._stated().with_columns(pl.col("listed").fill_null(False))
+        return frames
 
     def state(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         """Named arrays and JSON values from which `from_state` restores this dataset."""

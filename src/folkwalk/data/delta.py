@@ -55,7 +55,7 @@ class Delta:
                 left = select(rows, ends == _NEVER)
                 result[name] = ordered(left) if name in self.added else left
                 lives += [] if name == "friends" else [(rows.item, born, ends)]
-        if "saves" in result:
+        if "saves" in self.added or "saves" in self.removed:
             result["saves"] = with_turns_settled(result["saves"])
         if "items" in base:
             result["items"] = _surviving(*self._lives("items", base["items"]), lives)

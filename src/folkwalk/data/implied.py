@@ -21,14 +21,14 @@ class Implied:
 
     def to_remove(self, change: Frames) -> Frames:
         """Without the genres, which belong to the item and not to the event."""
-        if self.classified is None:
+        if self.classified is None or "tags" not in change:
             return change
         genre = pl.col("item_id").cast(pl.String).is_in(self.classified.cast(pl.String).implode())
         return change | {"tags": change["tags"].remove(pl.col("user_id").is_null() & genre)}
 
     def to_add(self, change: Frames, base: Contents, remove: Frames) -> Frames:
         """Without the saves that would add to a weight in `base`, or undo a low rating there."""
-        if self.saves is None:
+        if self.saves is None or "saves" not in change:
             return change
         user, item = (base.names[n].find(self.saves.select(_PAIR)[:, n]) for n in (0, 1))
         known = np.flatnonzero((user >= 0) & (item >= 0))

@@ -52,9 +52,10 @@ def edited(base: Contents, add: Frames, remove: Frames, meanings: Meanings) -> C
     for side in (added, removed):
         if "friends" in side and not base.directed:
             side["friends"] = both_ways(side["friends"])
-    added["items"] = as_table("items", details.with_row_index("row"), lambda _: None)._replace(
-        item=details["item"].to_numpy()
-    )
+    if len(details):
+        rows = np.arange(len(details), dtype=np.int32)
+        item, listed, turn = (details[name].to_numpy() for name in ("item", "listed", "turn"))
+        added["items"] = Items(item, rows, listed, turn)
     return _applied(names, tables, catalog, added, removed, details, base.directed, meanings)
 
 
@@ -83,9 +84,12 @@ def _applied(
     held = catalog.listed.copy()
     touched, rest = {}, {}
     for name, table in tables.items():
-        concerned = are_among(table.user, delta.users(table, name))
+        # Forgetting sorts nothing, and may concern nearly everyone, as pruning does.
+        concerned = np.ones(len(table.user), np.bool_)
+        if added or removed.keys() - {"users", "items"}:
+            concerned = are_among(table.user, delta.users(table, name))
         touched[name], rest[name] = select(table, concerned), select(table, ~concerned)
-    if removed or len(details):
+    if len(details) or (removed and catalog.known.any()):
         held[rest["saves"].item], held[rest["tags"].item] = True, True
         known = np.flatnonzero(catalog.known).astype(np.int32)
         touched["items"] = Items(known, np.full(len(known), -1, np.int32), held[known])
