@@ -8,6 +8,7 @@ from folkwalk.data.row_keys import fold_runs, locate, run_starts, sort_order, so
 from folkwalk.data.rows import (
     UNDATED,
     UNRATED,
+    Codes,
     Friendships,
     Mask,
     Saves,
@@ -24,7 +25,9 @@ from folkwalk.data.texts import Positions
 
 def ordered_saves(saves: Saves) -> Saves:
     """Undated repeats of one kind add up, which loses nothing. Too large a sum is infinite."""
-    saves = _by_pair(saves)
+    if all(column is None for column in saves[3:]) and (saves.weight == 1).all():
+        return _counted(*sorted_columns([saves.user, saves.item]))
+    saves = take(saves, sort_order([saves.user, saves.item]))
     starts = run_starts(saves.user, saves.item)
     if starts.all():
         return saves
@@ -80,13 +83,13 @@ def ordered(table: Table) -> Table:
     return result
 
 
-def _by_pair(saves: Saves) -> Saves:
-    """A copy, sorted by user and item."""
-    pair = [saves.user, saves.item]
-    if any(column is not None for column in saves[3:]) or (saves.weight != 1).any():
-        return take(saves, sort_order(pair))
-    user, item = sorted_columns(pair)
-    return Saves(user, item, np.ones(len(user), np.float32))
+def _counted(user: Codes, item: Codes) -> Saves:
+    starts = run_starts(user, item)
+    repeats = np.flatnonzero(~starts)
+    counts = np.ones(len(user) - len(repeats), np.float32)
+    owners, more = np.unique(repeats - np.arange(1, len(repeats) + 1), return_counts=True)
+    counts[owners] += more
+    return Saves(user[starts], item[starts], counts) if len(repeats) else Saves(user, item, counts)
 
 
 def _order_within_pairs(saves: Saves, starts: Mask) -> Positions | None:

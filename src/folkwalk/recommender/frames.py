@@ -66,8 +66,9 @@ def with_widest_ids(data: Dataset, frame: pl.DataFrame) -> pl.DataFrame:
 
 def explanation_frame(data: Dataset, explanation: Explanation) -> pl.DataFrame:
     routes, shares, why = explanation
-    columns = {"route": routes, "share": shares.astype(np.float32), **_because(data, why)}
-    return pl.DataFrame(columns | {"why": why.sentences})
+    columns = {"route": routes, "share": shares, **_because(data, why), "why": why.sentences}
+    types = {"share": pl.Float32}
+    return pl.DataFrame([pl.Series(name, each, types.get(name)) for name, each in columns.items()])
 
 
 def ranking_frame(name: str, ids: Vocabulary, ranking: Ranking) -> pl.DataFrame:
