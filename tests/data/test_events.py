@@ -164,3 +164,20 @@ def test_a_friendship_has_its_strongest_weight_until_an_update_gives_another(tmp
     weaker = fw.Dataset(friends=[{"user_id": "v", "friend_id": "u", "weight": 2}])
     saved = fw.Dataset.from_state(*data.edited(add=weaker).state())
     assert saved.friends["weight"].to_list() == [2, 1, 2, 1]
+
+
+def test_a_kind_keeps_its_meaning_without_any_separator():
+    assert weights(saves({"event": "NOTINTERESTED"})) == {("u", "a"): 0}
+    assert weights(saves({"event": "removefromcart"})) == {}
+    assert weights(saves({"event": "thumbsdown"}, events={"thumbs_down": "dismissal"})) == {
+        ("u", "a"): 0
+    }
+
+
+@pytest.mark.parametrize("kind", ["hide", "return"])
+def test_added_rows_are_not_lost_to_a_meaning_that_the_model_overrules(kind):
+    own = {kind: "interest"}
+    data = saves({"event": kind}, events=own)
+    with pytest.raises(fw.FolkwalkError, match=f'"{kind}" means interest'):
+        data.edited(saves({"event": kind}, {"item_id": "b"}))
+    assert weights(data.edited(saves({"event": kind}, events=own))) == {("u", "a"): 2}

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import folkwalk as fw
+from folkwalk.data.events import pairs
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
@@ -81,3 +82,10 @@ def test_padded_ids_are_trimmed_so_that_they_can_still_be_found():
         ("cy", "a"),
     ]
     assert data.items.rows() == [("b", "Bee")]
+
+
+def test_a_chosen_threshold_does_not_shrink_the_scale_of_its_ratings():
+    """Ratings out of ten, read with min_weight=4. User 1 gave item 1 a 9."""
+    data = fw.load(FORMAT_1 / "rated.fwalk").data
+    rerated = data.edited(fw.Dataset(saves=[{"user_id": 1, "item_id": 1, "rating": 8}]))
+    assert pairs(rerated.rows.saves, rerated.rows.kinds).weight[0] == 8

@@ -1,6 +1,9 @@
 """A state folder that the first release was killed on, with three events pending."""
 
+import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import folkwalk as fw
@@ -55,3 +58,13 @@ def test_it_opens_whole_with_its_pending_events_and_keys(tmp_path):
     assert data.tags.write_csv(datetime_format="%F %R").endswith("solaris,Space,2024-05-31 12:00\n")
     assert (data.items.rows(), len(data.friends)) == ([("moon", "Moon")], 2)
     assert traces(state, '"cy"') == []
+
+
+def test_a_pending_title_beside_a_save_still_retitles_its_item(tmp_path):
+    state = shutil.copytree(FORMAT_1 / "state", tmp_path / "state")
+    moon = {"item_id": "moon", "title": "Moon (2009)"}
+    event = {"add": {"saves": [{"user_id": "bo", "item_id": "moon"}], "items": [moon]}}
+    with closing(sqlite3.connect(state / "events.sqlite")) as log, log:
+        log.execute("INSERT INTO events VALUES (5, ?)", [json.dumps(event).encode()])
+    with Server("--state", state, "--rebuild-after", NEVER) as server:
+        assert server.get("search", q="moon")["items"] == [moon]

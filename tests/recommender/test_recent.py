@@ -75,3 +75,9 @@ def test_the_shares_add_up_with_recent_events_too(model):
         best = fitted(model).recommend(user, k=1, recent=RECENT).row(0, named=True)
         shares = fitted(model).explain(user, best["item_id"], recent=RECENT)["share"]
         assert shares.sum() == pytest.approx(best["score"], rel=1e-3, abs=1e-5)
+
+
+def test_a_session_whose_only_row_is_ignored_gets_popular_items(model):
+    recent = [{"user_id": "guest", "item_id": "item05", "event": "refund"}]
+    session = fitted(model).recommend("guest", recent=recent)
+    assert_same(session, fitted(model).recommend("guest", on_unknown="popular"))

@@ -264,3 +264,19 @@ def test_stock_beside_a_purchase_is_the_catalogues_word(unhurried):
     assert item not in unhurried.listed("zoe")
     unhurried.post("events", add={"items": [stock | {"available": True}]})
     assert unhurried.listed("zoe")[0] == item
+
+
+def test_rows_of_one_event_that_disagree_are_settled_as_a_rebuild_will(unhurried):
+    rows = [
+        {"item_id": "twice-titled", "title": "Twice A"},
+        {"item_id": "twice-titled", "title": "Twice B"},
+        {"item_id": "twice-withdrawn", "available": False},
+        {"item_id": "twice-withdrawn", "available": True},
+    ]
+    unhurried.post("events", add={"items": rows})
+    assert unhurried.get("search", q="twice")["items"] == [rows[0]]
+
+
+def test_a_new_friend_is_counted_at_once(unhurried):
+    unhurried.post("events", add={"friends": [{"user_id": "pal-1", "friend_id": "pal-2"}]})
+    assert unhurried.get("users", user="pal-1")["friend_count"] == 1

@@ -17,7 +17,7 @@ _BUILT_IN: dict[Meaning, tuple[str, ...]] = {
     "impression": ("impression", "shown"),
     "ignored": ("remove from cart", "refund", "return", "cancel"),
 }
-_MEANINGS = {name: meaning for meaning, names in _BUILT_IN.items() for name in names}
+_MEANINGS = [(name, meaning) for meaning, names in _BUILT_IN.items() for name in names]
 _USUAL_TOPS = (1, 5, 10, 20, 100)
 _UNBOUNDED = 1e38
 # So many ratings would show the top of their scale. Fewer may well all lie in its lower half.
@@ -51,6 +51,8 @@ class Meanings:
     guessed: bool = False
     #: Why the ratings cannot be learned from, unless they are added to others.
     doubt: str | None = None
+    #: The kinds whose rows lost their weights or were left out, so that they cannot be judged anew.
+    set_aside: frozenset[str] = field(default=frozenset(), compare=False)
 
     @staticmethod
     def stated(events: object) -> "Meanings":
@@ -68,12 +70,15 @@ class Meanings:
         return Meanings({as_kind(str(name)) or "": each for name, each in (events or {}).items()})
 
     def of(self, kind: str) -> Meaning:
-        return self.events.get(kind) or _MEANINGS.get(kind, "interest")
+        """Separators do not matter, even where they are left out."""
+        named, letters = (*self.events.items(), *_MEANINGS), kind.replace(" ", "")
+        return next((each for name, each in named if name.replace(" ", "") == letters), "interest")
 
     def joined(self, other: "Meanings") -> "Meanings":
         """Both sets of scales and kinds. Where they differ on a kind, this one holds."""
         scales = tuple(dict.fromkeys(self.scales + other.scales))
-        return Meanings({**other.events, **self.events}, scales)
+        events = {**self.events, **{n: m for n, m in other.events.items() if n not in self.events}}
+        return Meanings(events, scales, set_aside=self.set_aside | other.set_aside)
 
     def judged(self, saves: pl.DataFrame, min_weight: float | None = None) -> "Judged":
         """Weigh normalised rows. `min_weight` is the least good rating, or else weight."""
@@ -81,6 +86,7 @@ class Meanings:
             isinstance(min_weight, Real) and 0 <= min_weight < _UNBOUNDED
         ):
             raise FolkwalkError(f"min_weight is {shown(min_weight)}; give a number, zero or more.")
+        set_aside = frozenset(self._named(saves, "dismissal", "ignored"))
         saves, facts = self._without_ignored(saves)
         meanings, measure, threshold = self, "weight", min_weight
         if "rating" in saves and saves["rating"].count():
@@ -93,11 +99,17 @@ class Meanings:
             low = saves[measure].cast(pl.Float32).to_numpy() < np.float32(threshold)
             saves = _dismissing(saves, pl.Series(low), measure)
             facts.append(f"{measure}s under {threshold:g} have weight 0 ({low.sum():,} rows)")
-        return Judged(self._with_dismissals(saves), meanings, facts)
+        return Judged(self._with_dismissals(saves), replace(meanings, set_aside=set_aside), facts)
 
     def rejudged(self, saves: pl.DataFrame, own: "Meanings") -> "Judged":
         """Events that were judged by their `own` meanings alone, now that they join these."""
         meanings = self.joined(own)
+        for kind in sorted(own.set_aside):
+            if (meaning := meanings.of(kind)) not in (own.of(kind), "ignored"):
+                raise FolkwalkError(
+                    f"To the model, {shown(kind)} means {meaning}, but the added rows were read "
+                    "otherwise. Read them with the model's own events (--event)."
+                )
         if own.guessed and self.scales and "rating" in saves:
             least = max((scale.threshold for scale in own.scales), default=0)
             unweighed = pl.when(pl.col("rating") < least).then(None).otherwise("weight")
@@ -118,9 +130,9 @@ class Meanings:
             return _dismissing(saves, saves["event"].is_in(names), "weight")
         return saves
 
-    def _named(self, saves: pl.DataFrame, meaning: Meaning) -> list[str]:
+    def _named(self, saves: pl.DataFrame, *meanings: Meaning) -> list[str]:
         kinds = saves["event"].unique() if "event" in saves else ()
-        return sorted(kind for kind in kinds if kind and self.of(kind) == meaning)
+        return sorted(kind for kind in kinds if kind and self.of(kind) in meanings)
 
     def _without_ignored(self, saves: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         facts = []

@@ -26,16 +26,17 @@ class Recent:
 
     def __init__(self, view: View, source: Any) -> None:
         if isinstance(source, Dataset):
-            judged = view.meanings.rejudged(source.saves, source.contents.meanings)
+            given = source.saves
+            judged = view.meanings.rejudged(given, source.contents.meanings)
         else:
-            frame = normalised("saves", source, lambda row: f"recent, row {row + 1}")
+            given = normalised("saves", source, lambda row: f"recent, row {row + 1}")
             unused_note("saves", source, "recent")
-            judged = view.meanings.judged(frame)
+            judged = view.meanings.judged(given)
         frame, meanings, _ = judged
         if meanings.doubt:
             raise FolkwalkError(f"recent: {meanings.doubt}")
-        #: Everyone who has a row, known to the model or not.
-        self.users, (user,) = encode([frame["user_id"]])
+        #: Everyone who has a row, even one that is ignored, known to the model or not.
+        self.users, (user, _) = encode([frame["user_id"], given["user_id"]])
         kind_names, kinds = encode([frame["event"]] if "event" in frame else [])
         self._kinds = [Kind(name, meanings.of(name)) for name in kind_names.series]
         codes = {"user_id": user, "item_id": view.find("item", frame["item_id"])}  # type: ignore[arg-type]

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from folkwalk.data.k_core import held_pairs
-from folkwalk.data.rows import rows_of
+from folkwalk.data.rows import filled, rows_of
 from folkwalk.errors import UnknownIdError, shown
 from folkwalk.kernels.jit import Array
 from folkwalk.options import OPTIONS
 from folkwalk.recommender import answers
 from folkwalk.recommender.answers import Batch, Entries, Ranking
 from folkwalk.recommender.ids import code_of, seed_codes
-from folkwalk.recommender.overlay import Recent, user_queries
+from folkwalk.recommender.overlay import Recent
 from folkwalk.recommender.reasons import Why, by_row, explanation
 from folkwalk.recommender.view import Noun
 from folkwalk.server import requests, responses
@@ -100,11 +100,13 @@ def profile(view: LiveView, asked: requests.UserPage) -> responses.Profile:
     held = dict.fromkeys(filter(view.shows, held_pairs(own)[1].tolist()))
     lately = [entry.fields.get("item") for entry in view.pending.by_user.get(int(user[0]), [])]
     items = list(dict.fromkeys(item for item in reversed(lately) if item in held) | held)
+    friends = own.friendships.friend[filled(own.friendships, "weight") > 0]
+    forgotten = ~view.visible.users[friends[friends < view.graph.users]]
     return {
         "user_id": view.ids("user", user)[0],
         "items": described(view, np.array(items[asked.offset :][: asked.k], np.int32)),
         "item_count": len(items),
-        "friend_count": user_queries(view, user).friends.edges,
+        "friend_count": len(friends) - int(forgotten.sum()),
     }
 
 

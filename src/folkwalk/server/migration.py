@@ -23,6 +23,10 @@ def migrate(state: State) -> None:
         try:
             for sequence, body in state.events():
                 event = to_log(json.loads(body), contents.meanings, stamp=False)
+                for row in event.get("add", {}).get("items", ()):
+                    # Beside a save too, such a row was answered as a change to the item.
+                    if contents.names.item.find([row["item_id"]])[0] >= 0:
+                        row.pop("listed", None)
                 events.append(Logged(sequence, to_json(event)))
         except FolkwalkError as error:
             raise FolkwalkError(

@@ -42,7 +42,7 @@ class Pending:
         first, forgettings = len(self.entries), len(self._forgettings)
         for side in ("remove", "add"):
             for table, rows in event.get(side, {}).items():
-                for row in rows:
+                for row in _merged(rows) if table == "items" else rows:
                     self._append(side, table, row)
                     if table == "friends" and not self._directed:
                         mirrored = {"user_id": row["friend_id"], "friend_id": row["user_id"]}
@@ -97,6 +97,15 @@ class Pending:
 
     def _key(self, noun: str, id: Any) -> Any:
         return fold([str(id)], self._names.tag.stem)[0] if noun == "tag" else canonical(id)
+
+
+def _merged(items: list[Row]) -> Iterable[Row]:
+    """Where one event's rows disagree about an item, the least value wins, as in a rebuild."""
+    merged: dict[Any, Row] = {}
+    for row in items:
+        own = merged.setdefault((row["item_id"], row.get("listed")), {})
+        own |= {name: min(own[name], row[name]) if name in own else row[name] for name in row}
+    return merged.values()
 
 
 def _tables(entries: list[Entry], side: str) -> Tables:
