@@ -32,7 +32,7 @@ class Catalog:
     listed: NDArray[np.bool_]
     available: NDArray[np.int8]  # 1, 0 or UNSTATED
     time: Times | None
-    texts: dict[str, Texts]  # those of TEXT_FIELDS that any item has
+    texts: dict[str, Texts]  # those of TEXT_FIELDS, and the attributes, that any item has
 
     @classmethod
     def blank(cls, item_count: int) -> "Catalog":
@@ -55,8 +55,8 @@ class Catalog:
             time=if_dated(spread["timestamp"].to_physical().fill_null(UNDATED).to_numpy()),
             texts={
                 name: Texts.of(spread[name])
-                for name in TEXT_FIELDS
-                if frame[name].null_count() < len(frame)
+                for name in [*TEXT_FIELDS, *sorted(set(frame.columns) - set(_FRAME))]
+                if (frame[name] != "").any()
             },
         )
 
@@ -78,7 +78,7 @@ class Catalog:
             {
                 "item": items,
                 "listed": pl.Series(self.listed[items]).replace(False, None),
-                **{name: texts.get(name, nothing) for name in TEXT_FIELDS},
+                **{name: texts.get(name, nothing) for name in (*TEXT_FIELDS, *texts)},
                 "timestamp": pl.Series(time).replace(UNDATED, None).cast(pl.Datetime("us")),
                 "available": pl.Series(self.available[items]).replace(UNSTATED, None) == 1,
             }

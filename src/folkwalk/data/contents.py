@@ -94,6 +94,7 @@ def assemble(
         item_time=item_times(saves, taggings, catalog),
         item_available=catalog.available != 0,
         kinds=kinds,
+        texts=catalog.texts,
     )
     names = names._replace(tag=names.tag.elect(spelled.tag))
     return Contents(names, rows, spelled, catalog, directed, meanings)

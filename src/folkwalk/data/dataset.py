@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from folkwalk.data import versions
+from folkwalk.data.attributes import PREFIX, typed
 from folkwalk.data.contents import Contents
 from folkwalk.data.events import without_turns
 from folkwalk.data.implied import Implied
@@ -40,7 +41,8 @@ class Dataset:
         tags: `item_id`, `tag`, and optionally `user_id` and `timestamp`. A tag with no user
             describes the item; a user with no tag has just saved it.
         friends: `user_id` lists `friend_id`.
-        items: `item_id`, and optionally `title`, `url`, `timestamp` and `available`.
+        items: `item_id`, and optionally `title`, `url`, `description`, `timestamp` and
+            `available`. Any other column is an attribute, such as a brand or a price.
         directed: Whether friendships run one way only, as follows do.
         stem: A Snowball language, such as "english", to make "running" and "runs" one tag.
         events: What your own kinds of event mean, such as `{"skip": "dismissal"}`.
@@ -172,7 +174,8 @@ class Dataset:
     def items(self) -> pl.DataFrame:
         """What the items table stated. `item_ids.series` has every item."""
         stated = self._stated().drop("listed").cast({"timestamp": pl.Datetime("us", "UTC")})
-        return stated.select(c.name for c in stated if c.name == "item_id" or c.count())
+        known = [column for column in stated if column.name == "item_id" or column.count()]
+        return pl.DataFrame([typed(c) if c.name.startswith(PREFIX) else c for c in known])
 
     def details(self, item_codes: ArrayLike) -> dict[str, pl.Series]:
         """The "title" and "url" of these items, each only if some item of the dataset has one."""

@@ -1,6 +1,7 @@
 """Whatever holds a table, as polars columns: frames of any library, or plain Python values."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -9,6 +10,7 @@ from uuid import UUID
 import numpy as np
 import polars as pl
 
+from folkwalk.data.attributes import as_cells
 from folkwalk.data.ids import ID_RULE, canonical
 from folkwalk.data.raw import NameRow, bad_value
 from folkwalk.data.schema import SCHEMA, Column, TableName
@@ -36,6 +38,21 @@ def to_columns(table: TableName, source: Any, name_row: NameRow) -> dict[str, pl
         lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
         raise FolkwalkError(f"The columns of {table} must be equally long, but {lengths}.")
     return columns or {name: pl.Series(name, [], pl.Int64) for name in _required(table)}
+
+
+def attribute_columns(source: Any, names: Sequence[Any]) -> dict[Any, pl.Series]:
+    """These columns of a catalogue as attributes, but for those whose cells cannot be."""
+    source, found = _as_table("items", source, str), {}
+    if names and hasattr(source, "collect"):
+        source = source.select(names).collect()
+    for name in names:
+        is_rows = isinstance(source, list | tuple)
+        values = [row.get(name) for row in source] if is_rows else source[name]
+        with suppress(FolkwalkError, UnicodeError):
+            values = _column("items", str, Column(str(name), "attribute"), values)
+            if (cells := as_cells(str(name), values)) is not None:
+                found[name] = cells
+    return found
 
 
 def column_names(table: TableName, source: Any) -> list[Any]:
@@ -127,6 +144,14 @@ def _from_pandas(values: Any) -> Any:
 def from_values(name_row: NameRow, column: Column, values: Sequence[Any]) -> pl.Series:
     """Python values of one plain type keep it. A mixture becomes text, which every rule reads."""
     kinds = set(map(type, values)) - {type(None)}
+    if column.type == "attribute" and kinds & {list, tuple, np.ndarray}:
+        lists = [
+            v if v is None or isinstance(v, list | tuple | np.ndarray) else [v] for v in values
+        ]
+        parts = [
+            v if v is None else [_text(name_row, 0, column, part) for part in v] for v in lists
+        ]
+        return pl.Series(column.name, parts, pl.List(pl.String))
     if len(kinds) == 1 and (dtype := _PLAIN_TYPES.get(next(iter(kinds)))):
         try:
             return pl.Series(column.name, values, dtype)
@@ -151,6 +176,8 @@ def _text(name_row: NameRow, row: int, column: Column, value: Any) -> str | None
         )
     if value != value and column.type != "amount":
         return None
+    if column.type == "attribute" and isinstance(value, bool | np.bool_):
+        return str(value).lower()
     try:
         return str(canonical(value))
     except FolkwalkError:

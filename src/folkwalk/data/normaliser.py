@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from folkwalk.data.dates import times
-from folkwalk.data.frames import column_names, to_columns
+from folkwalk.data.frames import attribute_columns, column_names, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.numbers import amounts, numbers
 from folkwalk.data.raw import FEW_CELLS, NameRow, RawColumn, nearly_all
@@ -24,7 +24,7 @@ def normalised(table: TableName, source: Any, name_row: NameRow | None = None) -
     """The schema's columns that `source` has, in the schema's types. Clean ones are not copied."""
     name_row = name_row or (lambda row: f"{table}, row {row + 1}")
     given = to_columns(table, source, name_row)
-    return pl.DataFrame(
+    frame = pl.DataFrame(
         [
             # In a log with kinds of event, a negative quantity is a return.
             normalised_column(column, RawColumn(column.name, cells, name_row), "event" in given)
@@ -32,6 +32,18 @@ def normalised(table: TableName, source: Any, name_row: NameRow | None = None) -
             if (cells := given.get(column.name)) is not None
         ]
     )
+    attributes = _attributes(table, source).values()
+    if any(len(cells) != len(frame) for cells in attributes):
+        raise FolkwalkError(f"The columns of {table} must be equally long.")
+    return frame.with_columns(attributes) if attributes else frame
+
+
+def _attributes(table: TableName, source: Any) -> dict[Any, pl.Series]:
+    """Only a catalogue has them: a log's spare columns may be about its users."""
+    if table != "items" or source is None:
+        return {}
+    own = {column.name for column in SCHEMA[table]}
+    return attribute_columns(source, [n for n in column_names(table, source) if n not in own])
 
 
 def normalised_column(column: Column, raw: RawColumn, signed: bool = False) -> pl.Series:
@@ -50,7 +62,7 @@ def id_pairs(source: Any) -> pl.DataFrame:
 
 def unused_columns(table: TableName, source: Any) -> list[str]:
     """The columns of `source` that this table has no use for."""
-    known = {column.name for column in SCHEMA[table]}
+    known = {column.name for column in SCHEMA[table]} | _attributes(table, source).keys()
     return [str(name) for name in column_names(table, source) if name not in known]
 
 

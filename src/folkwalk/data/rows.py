@@ -1,11 +1,13 @@
 """A dataset as integers: all that the graph and the models ever see of it."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from folkwalk.data.texts import Texts
 
 Codes = NDArray[np.int32]
 Times = NDArray[np.int64]  # microseconds since 1970, UTC
@@ -122,6 +124,8 @@ class Rows:
     item_time: Times | None  # the stated date, or else the item's first event
     item_available: Mask
     kinds: tuple[Kind, ...] = ()
+    #: The items' titles, descriptions and attributes.
+    texts: Mapping[str, Texts] = field(default_factory=dict)
 
     @property
     def tables(self) -> Tables:
@@ -132,37 +136,37 @@ class Rows:
         return replace(self, saves=saves, taggings=taggings, friendships=friendships)
 
 
-def table_of(name: str, count: int, column: Callable[[str, Field], NDArray[Any] | None]) -> Any:
+def table_of(kind: str, count: int, column: Callable[[str, Field], NDArray[Any] | None]) -> Any:
     """A table of `count` rows. `column` gives each field's values, or None if they are blank."""
-    table = TABLE_TYPES[name]
-    columns = {field: column(field, FIELDS[field]) for field in table._fields}
-    for field in columns.keys() - table._field_defaults.keys():
-        if columns[field] is None:
-            columns[field] = np.broadcast_to(FIELDS[field].dtype(FIELDS[field].blank), count)
+    table = TABLE_TYPES[kind]
+    columns = {name: column(name, FIELDS[name]) for name in table._fields}
+    for name in columns.keys() - table._field_defaults.keys():
+        if columns[name] is None:
+            columns[name] = np.broadcast_to(FIELDS[name].dtype(FIELDS[name].blank), count)
     return tidied(table(**columns))
 
 
-def filled(table: Table, field: str) -> NDArray[Any]:
+def filled(table: Table, name: str) -> NDArray[Any]:
     """A column, with blanks where the table has none."""
-    column: NDArray[Any] | None = getattr(table, field)
-    _, dtype, blank, _ = FIELDS[field]
+    column: NDArray[Any] | None = getattr(table, name)
+    _, dtype, blank, _ = FIELDS[name]
     return np.full(len(table[0]), blank, dtype) if column is None else column
 
 
 def code_columns(table: Table) -> Iterator[tuple[str, str, Codes]]:
     """Each column of codes that the table has: its field, its noun and its values."""
-    for field, column in table._asdict().items():
-        if column is not None and (noun := FIELDS[field].noun):
-            yield field, noun, column
+    for name, column in table._asdict().items():
+        if column is not None and (noun := FIELDS[name].noun):
+            yield name, noun, column
 
 
 def tidied(table: Table) -> Table:
     """Without the optional columns that say nothing."""
     blank: dict[str, Any] = {}
-    for field in table._field_defaults:
-        column, value = getattr(table, field), FIELDS[field].blank
+    for name in table._field_defaults:
+        column, value = getattr(table, name), FIELDS[name].blank
         if column is not None and (not len(column) or column[0] == value):
-            blank[field] = None if (column == value).all() else column
+            blank[name] = None if (column == value).all() else column
     return table._replace(**blank) if blank else table
 
 

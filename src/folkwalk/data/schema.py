@@ -6,7 +6,7 @@ from typing import Literal
 TableName = Literal["saves", "tags", "friends", "items"]
 #: How a cell is read. An "amount" is a number from 0 up, and a "kind" is a name whose letter case
 #: and separators do not matter.
-CellType = Literal["id", "tag", "text", "kind", "amount", "number", "time", "flag"]
+CellType = Literal["id", "tag", "text", "kind", "amount", "number", "time", "flag", "attribute"]
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,7 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
     "items": (
         _ITEM,
         *_DETAILS,
+        Column("description", "text", "With the title, its words describe the item"),
         _TIME,
         Column("available", "flag", usual_names=("available", "isavailable instock")),
     ),

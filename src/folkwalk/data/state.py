@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
+from folkwalk.data.attributes import PREFIX
 from folkwalk.data.catalog import TEXT_FIELDS, UNSTATED, Catalog
 from folkwalk.data.contents import Contents, Names, kinds_of
 from folkwalk.data.meanings import Meanings, Scale
@@ -79,6 +80,7 @@ def from_state(arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> C
         saved.vocabulary("kinds", "String"),
     )
     counts = {noun: len(vocabulary) for noun, vocabulary in names._asdict().items()}
+    catalog = saved.catalog(counts["item"])
     rows = Rows(
         counts["user"],
         counts["item"],
@@ -89,9 +91,10 @@ def from_state(arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> C
         saved.times("items.time", counts["item"]),
         saved.array("items.available", np.bool_, counts["item"]),
         kinds_of(names.kind, meanings),
+        catalog.texts,
     )
     spelled = saved.table("spelled", "tags", counts | {"tag": len(names.tag.spellings)})
-    return Contents(names, rows, spelled, saved.catalog(counts["item"]), meta["directed"], meanings)
+    return Contents(names, rows, spelled, catalog, meta["directed"], meanings)
 
 
 def _require(holds: object, part: str) -> None:
@@ -176,7 +179,11 @@ class _Saved:
         available = self.array("catalog.available", np.int8, items)
         in_range = available.min(initial=0) >= UNSTATED and available.max(initial=0) <= 1
         _require(in_range, "catalog.available")
-        stated = [name for name in TEXT_FIELDS if f"{name}.offsets" in self._arrays]
+        names = [
+            name.removesuffix(".offsets") for name in self._arrays if name.endswith(".offsets")
+        ]
+        stated = [name for name in TEXT_FIELDS if name in names]
+        stated += sorted(name for name in names if name.startswith(PREFIX))
         return Catalog(
             self.array("catalog.listed", np.bool_, items),
             available,

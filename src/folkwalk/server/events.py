@@ -22,6 +22,7 @@ Event = dict[str, Any]
 
 # A row of `items` that says no more than this, beside someone's save, is only their bookmark's.
 _OF_A_BOOKMARK = {"item_id", "title", "url", "description", "timestamp"}
+_IDS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
 _TYPES = {"amount": pl.Float32, "number": pl.Float64, "time": pl.Int64, "flag": pl.Boolean}
 _COLUMN_TYPES: dict[str, Any] = {"turn": pl.Int32, "listed": pl.Boolean} | {
     column.name: _TYPES.get(column.type, pl.String) for table in SCHEMA.values() for column in table
@@ -83,7 +84,7 @@ def _rows(frame: pl.DataFrame) -> list[Row]:
     columns = {column.name: column.to_physical().to_list() for column in frame}
     return [
         {
-            name: canonical(value) if name.endswith("_id") else value
+            name: canonical(value) if name in _IDS else value
             for name, value in zip(columns, row, strict=True)
             if value is not None
         }
@@ -95,7 +96,9 @@ def _frames(tables: dict[str, list[Row]]) -> Frames:
     frames = {}
     for table, rows in tables.items():
         names = dict.fromkeys(name for row in rows for name in row)
-        frame = pl.DataFrame(rows, {name: _COLUMN_TYPES[name] for name in names}, strict=False)
+        frame = pl.DataFrame(
+            rows, {name: _COLUMN_TYPES.get(name, pl.String) for name in names}, strict=False
+        )
         times = pl.selectors.matches("^timestamp$").cast(pl.Datetime("us"))
         frames[table] = frame.with_columns(times, pl.selectors.matches("^listed$").fill_null(True))
     return frames

@@ -8,7 +8,8 @@ BODY_SECONDS = 30
 HEAD_BYTES = 64 << 10
 #: Characters in a title or URL. Bytes in an id or tag, so that any two fit in a query.
 TEXT_LENGTH = 8_192
-#: Characters in a kind of event.
+ATTRIBUTES = 100
+#: Characters in a kind of event, or in the name of an attribute.
 KIND_LENGTH = 100
 K = 1_000
 OFFSET = 10_000

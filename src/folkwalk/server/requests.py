@@ -61,6 +61,7 @@ Id = Annotated[int | str, PlainValidator(_id), _ID]
 Tag = Annotated[str, PlainValidator(_tag), _ID]
 Moment = Annotated[str | int | float, PlainValidator(_moment), _MOMENT]
 Text = Annotated[str, Field(max_length=limits.TEXT_LENGTH)]
+Value = Text | StrictBool | int | float
 
 
 def _at_most(count: int, description: str | None = None) -> Any:
@@ -86,6 +87,23 @@ _CELLS: dict[str, Any] = {
 }
 
 
+class _WithAttributes(Strict):
+    """Any other field is an attribute, such as a brand or a price."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Value | Annotated[list[Value], _at_most(limits.SEEDS)] | None]
+
+    @model_validator(mode="after")
+    def _few_attributes(self) -> Self:
+        names = self.__pydantic_extra__
+        if len(names) > limits.ATTRIBUTES or any(len(n) > limits.KIND_LENGTH for n in names):
+            raise ValueError(
+                f"give at most {limits.ATTRIBUTES} attributes, "
+                f"with names of at most {limits.KIND_LENGTH} characters"
+            )
+        return self
+
+
 def _rows(table: TableName) -> Any:
     def cell(column: Column) -> Any:
         if column.required:
@@ -95,7 +113,8 @@ def _rows(table: TableName) -> Any:
     # Stored Idempotency-Keys hash a row's fields in this order: the required ones first.
     columns = sorted(SCHEMA[table], key=lambda column: not column.required)
     cells = {column.name: cell(column) for column in columns}
-    row: Any = create_model(f"{table[:-1].title()}Row", __base__=Strict, **cells)
+    base = _WithAttributes if table == "items" else Strict
+    row: Any = create_model(f"{table[:-1].title()}Row", __base__=base, **cells)
     return Annotated[list[row], _at_most(limits.EVENT_ROWS)]
 
 
