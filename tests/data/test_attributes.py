@@ -29,12 +29,12 @@ def test_a_catalogues_other_columns_are_kept(convert):
     assert fw.Dataset(items=data.items).items.equals(data.items)
 
 
-def test_an_update_sets_what_it_states_and_an_empty_list_clears():
-    change = [{"item_id": "mug", "price": 3, "colours": []}, {"item_id": "new", "size": "L"}]
+def test_an_update_sets_what_it_states():
+    change = [{"item_id": "mug", "price": 3, "colours": ["green"]}, {"item_id": "new", "size": "L"}]
     items = fw.Dataset(items=ITEMS).edited(add=fw.Dataset(items=change)).items
     assert items.select("item_id", "brand", "colours", "price", "size").rows()[:3] == [
         ("cup", "007", "red", 20, None),
-        ("mug", "Acme", None, 3, None),
+        ("mug", "Acme", "green", 3, None),
         ("new", None, None, None, "L"),
     ]
 

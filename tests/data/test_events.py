@@ -181,3 +181,10 @@ def test_added_rows_are_not_lost_to_a_meaning_that_the_model_overrules(kind):
     with pytest.raises(fw.FolkwalkError, match=f'"{kind}" means interest'):
         data.edited(saves({"event": kind}, {"item_id": "b"}))
     assert weights(data.edited(saves({"event": kind}, events=own))) == {("u", "a"): 2}
+
+
+def test_an_update_changes_no_kinds_meaning_and_drops_no_row_of_one():
+    with pytest.raises(fw.FolkwalkError, match='"skip" means interest'):
+        saves({"event": "skip"}).edited(add=saves({}, events={"skip": "impression"}))
+    with pytest.raises(fw.FolkwalkError, match='"return" means interest'):
+        saves({}, events={"return": "interest"}).edited(add=saves({"event": "return"}))

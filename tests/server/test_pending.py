@@ -207,3 +207,10 @@ def test_a_title_stays_for_as_long_as_somebody_holds_its_item(bookmarks, events,
     assert rebuilt.details(rebuilt.item_ids.find(["own"]))["title"][0] == title
     assert tables(rebuilt) == tables(one_by_one(bookmarks.data, events))
     assert "own" not in rebuilt.without(users=["v"]).item_ids.series
+
+
+def test_a_title_beside_an_ignored_event_is_not_kept(bookmarks):
+    cancelled = [{"user_id": "u", "item_id": "gift", "event": "cancel"}]
+    event = {"add": {"saves": cancelled, "items": [{"item_id": "gift", "title": "Ring"}]}}
+    view, rebuilt = viewed(bookmarks, [event])
+    assert view.find("item", ["gift"])[0] == rebuilt.item_ids.find(["gift"])[0] == -1

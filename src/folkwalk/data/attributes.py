@@ -25,8 +25,8 @@ def as_cells(name: str, values: pl.Series) -> pl.Series | None:
     if dtype.is_float():
         cell = cell.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     cell = cell.cast(pl.String).str.replace_all(_JOINT, " ").str.strip_chars().replace("", None)
-    if is_list:  # an empty list stays "", and so clears the attribute in an update
-        cell = pl.first().cast(pl.List(dtype)).list.eval(cell).list.join(_JOINT)
+    if is_list:
+        cell = pl.first().cast(pl.List(dtype)).list.eval(cell).list.join(_JOINT).replace("", None)
     return values.to_frame().select(cell.alias(PREFIX + name.removeprefix(PREFIX))).to_series()
 
 

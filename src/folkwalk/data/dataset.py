@@ -218,10 +218,16 @@ class Dataset:
                 leaving["items"] = leaving["items"].filter("listed")
         if add is not None:
             joining = _as_dataset("add", add)._implied.to_add(add.frames(), base, leaving)
-            if "saves" in joining:
-                joining["saves"], meanings, _ = meanings.rejudged(
-                    joining["saves"], add.contents.meanings
-                )
+            own = add.contents.meanings
+            for name, meaning in self.rows.kinds:
+                if meanings.joined(own).of(name) != meaning:
+                    raise FolkwalkError(
+                        f"To the model, {shown(name)} means {meaning}, and the added rows' events "
+                        "say otherwise. To change what a kind means, fit again."
+                    )
+            joining["saves"], meanings, _ = meanings.rejudged(
+                joining["saves"] if "saves" in joining else add.saves, own
+            )
         return self.of(versions.edited(base, joining, leaving, meanings))
 
     def without(self, users: Any = (), items: Any = ()) -> "Dataset":
@@ -271,7 +277,7 @@ def unused_note(table: TableName, source: Any, label: str | None = None) -> Note
     if names := [] if source is None else unused_columns(table, source):
         known = ", ".join(column.name for column in SCHEMA[table])
         message = f"{label or table}: ignored {', '.join(map(shown, names))}. It takes {known}."
-        warnings.warn(message, FolkwalkWarning, stacklevel=5)
+        warnings.warn(message, FolkwalkWarning, stacklevel=6 if label else 5)
     return Note(table, [f"ignored {', '.join(names)}"] if names else [], set_aside=True)
 
 

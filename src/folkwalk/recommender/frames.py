@@ -1,6 +1,7 @@
 """Answers as polars frames."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -66,7 +67,12 @@ def with_widest_ids(data: Dataset, frame: pl.DataFrame) -> pl.DataFrame:
 
 def explanation_frame(data: Dataset, explanation: Explanation) -> pl.DataFrame:
     routes, shares, why = explanation
-    columns = {"route": routes, "share": shares, **_because(data, why), "why": why.sentences}
+    columns: dict[str, Any] = {
+        "route": routes,
+        "share": shares,
+        **_because(data, why),
+        "why": why.sentences,
+    }
     types = {"share": pl.Float32}
     return pl.DataFrame([pl.Series(name, each, types.get(name)) for name, each in columns.items()])
 

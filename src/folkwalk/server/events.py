@@ -51,7 +51,9 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
         now = round(datetime.now(UTC).timestamp() * 1e6)
         for row in own:
             row.setdefault("timestamp", now)
-    bookmarked = {row["item_id"] for row in own if "user_id" in row}
+    # As sent, since a row that is ignored has been dropped by now.
+    sent = (row for table in ("saves", "tags") for row in request.get("add", {}).get(table, ()))
+    bookmarked = {canonical(row["item_id"]) for row in sent if row.get("user_id") is not None}
     for row in added.get("items", ()):
         if row["item_id"] in bookmarked and row.keys() <= _OF_A_BOOKMARK:
             row["listed"] = False
