@@ -99,13 +99,13 @@ def features(site: Site, model: fw.Recommender, saved: Path) -> Iterator[Feature
             lists = fitted.recommend(site.users[:SCORED_USERS], on_unknown="popular")
             lists.join(test, ["user_id", "item_id"]).group_by("user_id").len()
 
-    options = {"max_users": SCORED_USERS, "threads": THREADS}
+    options = {"split": 0.2, "max_users": SCORED_USERS, "threads": THREADS}
     yield Feature(
         "evaluate",
         lambda _: str(fw.evaluate(site.data, settings, ablate=False, **options)),
         "split in polars, fit, list and count hits",
         lambda _: by_hand([settings]),
-        ["evaluate", site.files, *chosen, "--no-ablation"],
+        ["evaluate", site.files, *chosen, "--split", 0.2, "--no-ablation"],
         after=("read all",),
     )
     if free_ranges(settings):
@@ -115,6 +115,6 @@ def features(site: Site, model: fw.Recommender, saved: Path) -> Iterator[Feature
             lambda _: fw.tune(site.data, settings, trials=TRIALS, on_trial=tried.append, **options),
             "the same, for each setting tried",
             lambda _: by_hand([trial.model for trial in tried[-TRIALS:]]),
-            ["tune", site.files, *chosen, "--trials", TRIALS],
+            ["tune", site.files, *chosen, "--split", 0.2, "--trials", TRIALS],
             after=("read all",),
         )

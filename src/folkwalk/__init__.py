@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset as Dataset
     from folkwalk.data.readers import read as read
     from folkwalk.evaluation.comparison import evaluate as evaluate
+    from folkwalk.evaluation.protocol import split as split
     from folkwalk.evaluation.results import Evaluation as Evaluation
-    from folkwalk.evaluation.splits import split as split
     from folkwalk.evaluation.tuning import tune as tune
     from folkwalk.models.registry import *  # noqa: F403
     from folkwalk.recommender.recommender import Recommender as Recommender
@@ -27,7 +27,7 @@ _HOMES = {
     "Recommender": "recommender.recommender",
     "evaluate": "evaluation.comparison",
     "Evaluation": "evaluation.results",
-    "split": "evaluation.splits",
+    "split": "evaluation.protocol",
     "tune": "evaluation.tuning",
 }
 

@@ -18,8 +18,8 @@ from rich.text import Text
 from folkwalk.errors import CONTROL, printable
 
 _GAP = 2
-# Words wrap down to this width before a table is cut into parts.
-_NARROWEST_WORDS = 16
+# A column of words wraps down to the wider of these before a table is cut into parts.
+_NARROWEST_SHARE, _NARROWEST_CELLS = 0.2, 12
 # One long cell sticks out, rather than pad every other row to its width.
 _WIDEST_PADDING = 60
 
@@ -39,7 +39,8 @@ def fitted(table: TextTable, width: int, *, styled: bool = False) -> str:
     """Words wrap, and figures that still do not fit go on in a further table."""
     columns = zip(table.header, *table.rows, strict=True)
     widths = [max(map(cell_len, column)) for column in columns]
-    room = width + _GAP - sum(min(widths[n], _NARROWEST_WORDS) + _GAP for n in table.words)
+    narrowest = max(_NARROWEST_SHARE * width, _NARROWEST_CELLS)
+    room = width + _GAP - sum(min(widths[n], narrowest) + _GAP for n in table.words)
     parts: list[list[int]] = [[]]
     for figure in sorted({*range(len(widths))} - {*table.words}):
         if parts[-1] and sum(widths[n] + _GAP for n in (*parts[-1], figure)) > room:

@@ -17,7 +17,8 @@ from tests.evaluation.sites import Silent, community, day, tables
 
 @pytest.fixture(scope="module")
 def result(site):
-    return fw.evaluate(site, [fw.Popular(), fw.SimilarityWalk(), fw.Random()], runs=3, seed=5)
+    models = [fw.Popular(), fw.SimilarityWalk(), fw.Random()]
+    return fw.evaluate(site, models, split=0.2, runs=3, seed=5)
 
 
 def test_the_model_that_sees_the_structure_wins_clearly(result):
@@ -42,7 +43,8 @@ def test_a_narrow_screen_loses_no_figure(result, width):
 
 def test_runs_are_the_splits_of_consecutive_seeds(site, result):
     alone = [
-        fw.evaluate(site, fw.Popular(), seed=s, ablate=False).summary["ndcg"][0] for s in (5, 6, 7)
+        fw.evaluate(site, fw.Popular(), split=0.2, seed=s, ablate=False).summary["ndcg"][0]
+        for s in (5, 6, 7)
     ]
     assert result.runs.filter(model="popular")["ndcg"].to_list() == pytest.approx(alone)
     assert len(set(alone)) == 3
@@ -101,7 +103,7 @@ def test_breakdowns_count_known_and_new_users_and_items():
 
 
 def test_a_sample_of_users_is_the_same_in_every_run_and_is_reported(site):
-    result = fw.evaluate(site, fw.Popular(), max_users=30, runs=2, ablate=False)
+    result = fw.evaluate(site, fw.Popular(), split=0.2, max_users=30, runs=2, ablate=False)
     assert result.per_user["user_id"].value_counts()["count"].to_list() == [2] * 30
     assert "Users scored: 30 drawn from 120" in str(result)
 

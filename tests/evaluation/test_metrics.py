@@ -144,7 +144,7 @@ def test_coverage_novelty_diversity_and_serendipity_follow_their_definitions(sit
         }
         for user, items in ours.items()
     )
-    result = fw.evaluate(site, fw.ItemKnn(), k=6, ablate=False)
+    result = fw.evaluate(site, fw.ItemKnn(), k=6, split=0.2, ablate=False)
     for column in expected:
         assert result.per_user[column.name].to_list() == pytest.approx(column.to_list(), rel=1e-5)
     listed = {item for items in ours.values() for item in items}

@@ -46,7 +46,7 @@ def test_other_test_pairs_change_no_trial():
 
 
 def test_evaluate_tunes_within_each_runs_own_training_data(site, shown):
-    fw.evaluate(site, Silent(), trials=2, runs=2, ablate=False)
+    fw.evaluate(site, Silent(), split=0.2, trials=2, runs=2, ablate=False)
     for run, split in zip([0, 0, 1, 1], shown, strict=True):
         assert pairs(split.whole.saves) == pairs(fw.split(site, seed=run).train.saves)
 

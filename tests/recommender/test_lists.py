@@ -60,7 +60,7 @@ def test_a_user_with_no_edges_gets_a_labelled_fallback(model):
     assert "item01" not in listed["item_id"], "the item that they dismissed"
     nobody = fitted(model).recommend_for(k=EVERYTHING)
     assert_same(listed.drop("user_id"), narrowed(nobody, ITEM != "item01"))
-    if model.name not in ("blend", "newest", "random"):  # these have their own idea of popular
+    if model.name not in ("blend", "newest", "random", "trending"):  # with ideas of their own
         assert nobody["item_id"].to_list() == sorted(AVAILABLE, key=lambda i: (-HOLDERS[i], i))
 
 

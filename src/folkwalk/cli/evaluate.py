@@ -28,13 +28,20 @@ class Protocol:
     ] = "ndcg"
     k: Annotated[int, scoring_option("-k", "N", "The length of each list.", min=1)] = 10
     split: Annotated[
-        str,
+        str | None,
         scoring_option(
             "--split",
-            "SHARE|last|DATE",
-            "Hold out a share of each user's items, their last one, or all from a date on.",
+            "future|SHARE|last|DATE",
+            "Replay the future, or hold out a share of each user's items, their last one, or all "
+            "from a date on. By default future where the dates allow it, and else 0.2.",
         ),
-    ] = "0.2"
+    ] = None
+    repeats: Annotated[
+        bool, scoring_option("--repeats", None, "Also score items that the user has had before.")
+    ] = False
+    goal: Annotated[
+        str | None, scoring_option("--goal", "KIND", "Score only this kind of event.")
+    ] = None
     seed: Seed = 0
     max_users: Annotated[
         int, scoring_option("--max-users", "N", "Score a sample this large; 0 for all.", min=0)

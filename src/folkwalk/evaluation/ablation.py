@@ -10,12 +10,12 @@ from folkwalk.data.rows import select
 from folkwalk.kernels.jit import Array
 
 
-def ablations(data: Dataset) -> dict[str, Dataset]:
-    """Each poorer dataset that this one allows, named by what it lacks."""
-    poorer = {}
-    if len(data.rows.taggings.tag):
+def ablations(data: Dataset, whole: Dataset | None = None) -> dict[str, Dataset]:
+    """Each poorer dataset, named by what it lacks. All parts of one `whole` get the same ones."""
+    poorer, rows = {}, (whole or data).rows
+    if len(rows.taggings.tag):
         poorer["tags"] = with_tags(data, np.zeros(data.rows.tag_count, np.bool_))
-    if len(data.rows.friendships.user):
+    if len(rows.friendships.user):
         poorer["friends"] = without_friends(data)
     if len(poorer) == 2:
         poorer["tags and friends"] = without_friends(poorer["tags"])

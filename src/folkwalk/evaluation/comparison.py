@@ -7,13 +7,13 @@ import polars as pl
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import FolkwalkError, whole_number
-from folkwalk.evaluation import splits
 from folkwalk.evaluation.metrics import Objective
+from folkwalk.evaluation.protocol import sampled, splits_of, validation
+from folkwalk.evaluation.replay import Replay
 from folkwalk.evaluation.results import Evaluation
 from folkwalk.evaluation.runs import run
-from folkwalk.evaluation.splits import SplitBy
+from folkwalk.evaluation.splits import Split, SplitBy
 from folkwalk.evaluation.tuning import MOST_USERS, search
-from folkwalk.graph.splits import DEFAULT_SHARE
 from folkwalk.models.base import Model
 from folkwalk.models.registry import DEFAULT_MODEL, as_model, model_named
 
@@ -28,7 +28,9 @@ def evaluate(
     *,
     metric: str = "ndcg",
     k: int = 10,
-    split: SplitBy = DEFAULT_SHARE,
+    split: SplitBy | None = None,
+    repeats: bool = False,
+    goal: str | None = None,
     runs: int = 1,
     seed: int = 0,
     trials: int = 0,
@@ -43,8 +45,11 @@ def evaluate(
         models: One, several, or a dict that names them. By default, the walks and a few baselines.
         metric: What the models are ranked by. Every metric is measured.
         k: The length of each list.
-        split: What is held out: a share of each user's items, their "last" one, or a date.
-        runs: How many random splits to average over. Run r has the seed `seed + r`.
+        split: What is held out: the "future", a share of each user's items, their "last" one, or
+            all from a date on. By default the future where the dates allow it, and else a fifth.
+        repeats: In the future, whether items that the user has had before count too.
+        goal: In the future, the one kind of event that counts. By default, that of the models.
+        runs: How many random draws to average over. Run r has the seed `seed + r`.
         trials: Tune each model afresh within each run's training data, with this many fits.
         ablate: Also fit without the tags, without the friendships, and without both.
         keep_fill: Whether the popular items that fill up short lists are scored.
@@ -52,26 +57,26 @@ def evaluate(
     """
     objective = Objective(metric, k, keep_fill, threads)
     whole_number("trials", trials, 0)
-    first = splits.split(data, split, seed=seed)
-    if whole_number("runs", runs, 1) > 1 and not isinstance(first.rule, float):
+    named = {} if models is None else _named(models)
+    first = splits_of(data, split, seed, repeats, goal, named.values())
+    is_random = isinstance(first[0], Replay) or isinstance(first[0].rule, float)
+    if whole_number("runs", runs, 1) > 1 and not is_random:
         raise FolkwalkError(
-            f"runs is {runs}, but holding out {first.description} can be done only one way. "
+            f"runs is {runs}, but holding out {first[0].description} can be done only one way. "
             "Leave runs at 1, or split by a share."
         )
-    named = _named(_default_models(data) if models is None else models)
+    named = named or _named(_default_models(first[0]))
 
     parts, chosen = defaultdict(list), []
     for number, own_seed in enumerate(range(seed, seed + runs)):
-        whole = splits.split(data, split, seed=own_seed) if number else first
+        tests = splits_of(data, split, own_seed, repeats, goal, named.values()) if number else first
         tuned = named
         if trials:
-            validation = [whole.validation(own_seed).sampled(max_users, own_seed)]
-            tuned = {
-                n: search(m, validation, objective, trials, own_seed) for n, m in named.items()
-            }
+            inner = sampled(validation(tests[0], own_seed), max_users, own_seed)
+            tuned = {n: search(m, inner, objective, trials, own_seed) for n, m in named.items()}
         chosen.append(tuned)
         label = f"Run {number + 1} of {runs}"
-        for name, found in run(whole.sampled(max_users, seed), tuned, objective, ablate, label):
+        for name, found in run(sampled(tests, max_users, seed), tuned, objective, ablate, label):
             labels = pl.DataFrame({"run": number, "model": name})
             for table, rows in found.items():
                 parts[table].append(labels.join(rows, how="cross", maintain_order="right"))
@@ -80,10 +85,17 @@ def evaluate(
     return Evaluation(results, chosen[0], first, objective, **about)
 
 
-def _default_models(data: Dataset) -> list[Model]:
-    dated = () if data.rows.item_time is None else ("newest",)
-    kinds = dict.fromkeys([DEFAULT_MODEL, *map(model_named, _RIVALS + dated)])
-    return [kind() for kind in kinds]
+def _default_models(test: Split) -> list[Model]:
+    names, settings = [*_RIVALS], {}
+    if test.whole.rows.item_time is not None:
+        names.append("newest")
+    if isinstance(test, Replay):
+        names += ["trending", "sequential-rules"]
+        if test.repeats or test.goal:  # otherwise it could only list what is popular
+            names.append("own-items")
+        if test.goal:
+            settings["goal"] = test.goal
+    return [DEFAULT_MODEL(**settings), *(model_named(name)() for name in names)]
 
 
 def _named(models: Models) -> dict[str, Model]:

@@ -12,7 +12,7 @@ from folkwalk.recommender.recommender import Recommender
 class Listed(NamedTuple):
     """A row for each listed item, in order of owner and rank."""
 
-    owner: Array  #: a position in the split's `users`
+    owner: Array  #: the question, as a position in the split's `users`
     item: Array
     rank: Array
     filled: Array  #: whether the row is popular fill
@@ -23,14 +23,14 @@ class Listed(NamedTuple):
 
 def make_lists(recommender: Recommender, split: Split, k: int) -> Listed:
     users, items = split.whole.user_ids, split.whole.item_ids
-    frames = recommender.recommend_in_batches(users.take(split.users), k, on_unknown="popular")
-    parts = [
-        (
-            np.searchsorted(split.users, users.find(frame["user_id"])),
-            items.find(frame["item_id"]),
-            frame["rank"].to_numpy(),
-            (frame["source"] == "popular").to_numpy(),
-        )
-        for frame in frames
-    ]
-    return Listed(*map(np.concatenate, zip(*parts, strict=True)))
+    parts = []
+    for questions, options in split.batches(recommender.model):
+        asked = split.users[questions]
+        for frame in recommender.recommend_in_batches(
+            users.take(asked), k, on_unknown="popular", **options
+        ):
+            owner = questions[np.searchsorted(asked, users.find(frame["user_id"]))]
+            rank, filled = frame["rank"].to_numpy(), (frame["source"] == "popular").to_numpy()
+            parts.append((owner, items.find(frame["item_id"]), rank, filled))
+    listed = Listed(*map(np.concatenate, zip(*parts, strict=True)))
+    return listed.where(np.argsort(listed.owner, kind="stable"))

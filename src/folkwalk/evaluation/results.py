@@ -1,6 +1,6 @@
 """What `evaluate` returns: frames of figures, which print as tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ from folkwalk.evaluation import verdicts
 from folkwalk.evaluation.beyond_accuracy import BEYOND_ACCURACY
 from folkwalk.evaluation.document import Document
 from folkwalk.evaluation.metrics import ACCURACY, Objective
+from folkwalk.evaluation.protocol import users_of
+from folkwalk.evaluation.replay import Replay
 from folkwalk.evaluation.runs import Results
 from folkwalk.evaluation.sections import Section
 from folkwalk.evaluation.significance import against_best, anova, estimates, paired_tests
@@ -30,12 +32,15 @@ class Evaluation(Document):
         self,
         results: Results,
         models: Mapping[str, Model],
-        split: Split,
+        splits: Sequence[Split],
         objective: Objective,
         **about: int,
     ) -> None:
         self._results = results
-        self._users = results["users"]
+        split, eligible = splits[0], len(users_of(splits))
+        # A replay asks a user several times, and fits once for each cutoff.
+        self._users = results["users"].group_by("run", "model", "user", maintain_order=True).mean()
+        self._lists = results["lists"].group_by("run", "model", maintain_order=True).mean()
         self._user_ids = split.whole.user_ids
         means = estimates(self._users, ["model"], [objective.metric])
         ranking = means.sort("mean", descending=True, maintain_order=True)["model"]
@@ -45,13 +50,14 @@ class Evaluation(Document):
         self.about: dict[str, Any] = {
             "data": split.whole.in_words(),
             "held_out": split.description,
+            "cutoffs": [str(each.rule) for each in splits if isinstance(each, Replay)],
             "metric": objective.metric,
             "k": int(objective.k),
             "keep_fill": bool(objective.keep_fill),
             **about,
             "users": self._users["user"].n_unique(),
-            "eligible_users": len(split.users),
-            "skipped_users": len(self._user_ids) - len(split.users),
+            "eligible_users": eligible,
+            "skipped_users": len(self._user_ids) - eligible,
         }
 
     @property
@@ -63,14 +69,14 @@ class Evaluation(Document):
     def summary(self) -> pl.DataFrame:
         """A row for each model, best first: every mean, the share of fill, and the times."""
         means = self.scores.pivot("metric", index="model", values="mean")
-        lists = self._results["lists"].drop("run", "coverage").group_by("model").mean()
+        lists = self._lists.drop("run", "coverage").group_by("model").mean()
         return means.join(lists, on="model", maintain_order="left")
 
     @cached_property
     def scores(self) -> pl.DataFrame:
         """`model`, `metric`, `mean`, `low` and `high`. Coverage has an interval only over runs."""
         over_users = estimates(self._users, ["model"], [*ACCURACY, *BEYOND_ACCURACY])
-        over_runs = estimates(self._results["lists"], ["model"], ["coverage"], unit="run")
+        over_runs = estimates(self._lists, ["model"], ["coverage"], unit="run")
         return self._in_order(pl.concat([over_users, over_runs]))
 
     @cached_property
@@ -80,8 +86,9 @@ class Evaluation(Document):
 
     @cached_property
     def anova(self) -> pl.DataFrame:
-        """Whether the models differ at all: over the runs' means, or over users for one run."""
-        unit = "run" if self.about["runs"] > 1 else "user"
+        """Whether the models differ at all: over the runs' means, or else over users."""
+        # A replay's runs share their fits, so they hardly vary, and any gap would look certain.
+        unit = "run" if self.about["runs"] > 1 and not self.about["cutoffs"] else "user"
         groups = (self.runs if unit == "run" else self._users).partition_by("model")
         rows = [(m, unit, *anova([group[m].to_numpy() for group in groups])) for m in ACCURACY]
         schema = {"metric": pl.String, "unit": pl.String, "f": pl.Float64, "p_value": pl.Float64}
@@ -93,7 +100,8 @@ class Evaluation(Document):
         keys = ["by", "group", "model"]
         rows = self._results["groups"]
         counts = rows.group_by(keys).agg(
-            users=pl.len() / self.about["runs"], pairs=pl.col("pairs").sum() / self.about["runs"]
+            users=pl.struct("run", "user").n_unique() / self.about["runs"],
+            pairs=pl.col("pairs").sum() / self.about["runs"],
         )
         table = self._in_order(counts.join(estimates(rows, keys, ACCURACY), on=keys))
         return table.sort("by", "group", maintain_order=True).with_columns(
@@ -124,7 +132,7 @@ class Evaluation(Document):
         """The means of each run and model."""
         keys = ["run", "model"]
         means = self._users.drop("user").group_by(keys, maintain_order=True).mean()
-        return means.join(self._results["lists"], on=keys, maintain_order="left")
+        return means.join(self._lists, on=keys, maintain_order="left")
 
     @property
     def per_user(self) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """One run of a comparison: every model on one split, as rows of raw scores."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -29,25 +29,31 @@ _HISTORIES = [
 _GROUPS = pl.Enum([*_HISTORIES, "known", "new"])
 _KINDS = pl.Enum(["history", "users", "items"])
 
-#: Raw scores, by the name of their table. "users" has a row for each user, "groups" one for each
-#: user and group that they count in, "ablated" one for each user and poorer dataset, and "lists"
-#: one for all the users together.
+#: Raw scores, by the name of their table. "users" has a row for each question, "groups" one for
+#: each question and group that it counts in, "ablated" one for each question and poorer dataset,
+#: and "lists" one for each fit.
 Results = dict[str, pl.DataFrame]
 
 
 def run(
-    split: Split, models: Mapping[str, Model], objective: Objective, ablate: bool, label: str
+    splits: Sequence[Split],
+    models: Mapping[str, Model],
+    objective: Objective,
+    ablate: bool,
+    label: str,
 ) -> Iterator[tuple[str, Results]]:
     """Each model's name with its results, once for each fit."""
-    beyond = BeyondAccuracy(split, objective.k, objective.threads)
-    poorer = ablations(split.train) if ablate else {}
-    fits = list(product([None, *poorer], models))
-    for lacking, name in track(fits, len(fits), label):
-        if lacking is None:
-            yield name, _measured(models[name], split, objective, beyond)
-        else:
-            scores = objective.scores(models[name], replace(split, train=poorer[lacking]))
-            yield name, {"ablated": _rows(split, without=lacking, **scores)}
+    for number, split in enumerate(splits, 1):
+        beyond = BeyondAccuracy(split, objective.k, objective.threads)
+        poorer = ablations(split.train, split.whole) if ablate else {}
+        fits = list(product([None, *poorer], models))
+        stage = f"{label}, cutoff {number} of {len(splits)}" if len(splits) > 1 else label
+        for lacking, name in track(fits, len(fits), stage):
+            if lacking is None:
+                yield name, _measured(models[name], split, objective, beyond)
+            else:
+                scores = objective.scores(models[name], replace(split, train=poorer[lacking]))
+                yield name, {"ablated": _rows(split, without=lacking, **scores)}
 
 
 def _measured(model: Model, split: Split, objective: Objective, beyond: BeyondAccuracy) -> Results:

@@ -40,7 +40,9 @@ def paired_tests(
         .join(each, on=key, maintain_order="left_right")
         .join(rivals, on=["against", "user", "metric"], maintain_order="left")
     )
-    tests = _summed_up(gaps, [key, "against", "metric"], pl.col("value") - pl.col("theirs"))
+    # Equal scores that were added up in different orders must not pass for a difference.
+    gap = (pl.col("value") - pl.col("theirs")).round(12)
+    tests = _summed_up(gaps, [key, "against", "metric"], gap)
     mean, error, count, differing = (tests[c].to_numpy() for c in ("mean", "error", "n", "nonzero"))
     with np.errstate(divide="ignore", invalid="ignore"):
         p = np.nan_to_num(2 * stats.t.sf(np.abs(mean / error), count - 1), nan=1)

@@ -1,23 +1,23 @@
 """Training data, and the pairs that were held out of it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
-from folkwalk.data.dataset import Dataset, require_dataset
+from folkwalk.data.dataset import Dataset
 from folkwalk.data.normaliser import as_time
 from folkwalk.data.rows import NOBODY, UNDATED, Rows, Times
-from folkwalk.errors import FolkwalkError, shown, whole_number
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.graph.splits import (
-    DEFAULT_SHARE,
     before,
     first_of_each,
     first_times,
@@ -25,9 +25,9 @@ from folkwalk.graph.splits import (
     without,
 )
 from folkwalk.kernels.jit import Array
-from folkwalk.runtime.forks import guarded
+from folkwalk.models.base import Model
 
-#: A share of each user's items, "last" for each user's latest item, or a date.
+#: A share of each user's items, "last" for each user's latest item, a date, or "future".
 SplitBy = float | str | date | np.datetime64
 Rule = float | Literal["last"] | np.datetime64
 
@@ -39,11 +39,12 @@ class Split:
     whole: Dataset
     train: Dataset
     known: Sparse  #: who holds what in training
-    held_out: Sparse
+    users: Array  #: whom each question is about, in order
+    wanted: Sparse  #: the right answers, in a row for each question
     rule: Rule
 
     def __repr__(self) -> str:
-        return f"<Split: {self.description}; {self.held_out.edges:,} pairs held out>"
+        return f"<Split: {self.description}; {self.wanted.edges:,} pairs held out>"
 
     @property
     def description(self) -> str:
@@ -56,19 +57,9 @@ class Split:
     @property
     def test(self) -> pl.DataFrame:
         """The held-out pairs, as `user_id` and `item_id`."""
-        user, item = self.held_out.row_of_each_edge(), self.held_out.indices
+        user, item = self.users[self.wanted.row_of_each_edge()], self.wanted.indices
         ids = {"user_id": self.whole.user_ids.take(user), "item_id": self.whole.item_ids.take(item)}
         return pl.DataFrame(ids)
-
-    @cached_property
-    def users(self) -> Array:
-        """Those with something held out."""
-        return np.flatnonzero(self.held_out.lengths())
-
-    @cached_property
-    def wanted(self) -> Sparse:
-        """The held-out items, in a row for each of `users`."""
-        return self.held_out.take(self.users)
 
     @cached_property
     def history(self) -> Array:
@@ -80,48 +71,19 @@ class Split:
         """How many users hold each item in training."""
         return self.known.column_counts()
 
-    def among(self, users: Array) -> "Split":
+    def among(self, users: Array) -> Self:
         """The same training data, with only these users to be scored."""
-        kept = np.isin(self.held_out.row_of_each_edge(), users)
-        return replace(self, held_out=self.held_out.where(kept))
+        kept = np.flatnonzero(np.isin(self.users, users))
+        return replace(self, users=self.users[kept], wanted=self.wanted.take(kept))
 
-    def sampled(self, max_users: int | None, seed: int) -> "Split":
-        if max_users is None or len(self.users) <= whole_number("max_users", max_users, 1):
-            return self
-        return self.among(np.random.default_rng(seed).choice(self.users, max_users, replace=False))
-
-    def validation(self, seed: int) -> "Split":
-        """A split of the same kind, made from the training data alone."""
-        rule = self.rule
-        if isinstance(rule, float):
-            rule = min(rule, DEFAULT_SHARE)
-        elif isinstance(rule, np.datetime64):
-            times = first_times(self.train.rows, _held(self.train.rows))
-            if len(dated := times[times > UNDATED]):
-                cutoff = np.quantile(dated, 1 - DEFAULT_SHARE, method="higher")
-                rule = np.datetime64(int(cutoff), "us")
-        try:
-            return split(self.train, rule, seed=seed)
-        except FolkwalkError as error:
-            raise FolkwalkError(
-                f"Once {self.description} is set aside for testing, too little is left to tune on. "
-                "Hold out less, or bring more data."
-            ) from error
+    def batches(self, model: Model) -> Iterator[tuple[Array, dict[str, Any]]]:
+        """The questions that can be asked in one call, and that call's options."""
+        yield np.arange(len(self.users)), {}
 
 
-@guarded
-def split(data: Dataset, by: SplitBy = DEFAULT_SHARE, *, seed: int = 0) -> Split:
-    """Hold out a share of each user's items, their "last" one, or everything from a date on.
-
-    `evaluate` and `tune` make this very split from the same arguments.
-
-    >>> data = Dataset(saves={"user_id": ["ada"] * 5, "item_id": [1, 2, 3, 4, 5]})
-    >>> split(data, 0.4).train
-    <Dataset: 1 user, 3 items, 3 saves>
-    """
-    require_dataset("data", data)
-    rule, pairs = _rule(by), _held(data.rows)
-    random = np.random.default_rng(whole_number("seed", seed, 0))
+def single_split(data: Dataset, by: SplitBy, seed: int) -> Split:
+    """Hold out a share of each user's items, their "last" one, or everything from a date on."""
+    rule, pairs, random = _rule(by), held(data.rows), np.random.default_rng(seed)
     if isinstance(rule, float):
         return by_share(data, pairs, rule, random)
     times = first_times(data.rows, pairs)
@@ -134,13 +96,13 @@ def split(data: Dataset, by: SplitBy = DEFAULT_SHARE, *, seed: int = 0) -> Split
         return _by_date(data, pairs, times, rule)
     latest_first = np.lexsort((random.random(len(times)), ~times))
     test = _first_pairs(data.rows, pairs, latest_first[times[latest_first] > UNDATED], 0)
-    return _split(data, without(data.rows, test), test, rule)
+    return _hiding(data, test, rule)
 
 
 def by_share(data: Dataset, pairs: Sparse, share: float, random: np.random.Generator) -> Split:
     """Hold out a share of each user's part of `pairs`, at random."""
     test = _first_pairs(data.rows, pairs, random.permutation(pairs.edges), share)
-    made = _split(data, without(data.rows, test), test, share)
+    made = _hiding(data, test, share)
     # These pairs come from all periods. A model that saw when things happened would learn to
     # predict the future, and be marked down for it.
     return replace(made, train=made.train.with_rows(undated(made.train.rows)))
@@ -160,7 +122,8 @@ def _rule(by: object) -> Rule:
     if isinstance(by, str | date) and (time := as_time(by)) is not None:
         return np.datetime64(time, "us")
     raise FolkwalkError(
-        f'split is {shown(by)}; give a share between 0 and 1, "last", or a date such as 2024-01-31.'
+        f'split is {shown(by)}; give a share between 0 and 1, "future", "last", '
+        "or a date such as 2024-01-31."
     )
 
 
@@ -183,22 +146,37 @@ def _by_date(data: Dataset, pairs: Sparse, times: Times, rule: np.datetime64) ->
             f"Splitting at {np.datetime_as_string(rule, unit='auto')} leaves nothing to "
             f"{'train' if test.edges else 'test'} on. The dates run from {first} to {last}."
         )
-    rows, stated, unborn = before(data.rows, cutoff), data.items, None
+    rows = before(data.rows, cutoff)
+    return _split(data, data_at(data, rows, cutoff, undated_items=True), rows, test, rule)
+
+
+def data_at(data: Dataset, rows: Rows, cutoff: int, *, undated_items: bool) -> Dataset:
+    """The `rows` from before a cutoff, without the items that did not exist yet.
+
+    An item exists from its first event or its stated date. With `undated_items`, one whose date is
+    not stated has always existed.
+    """
+    exists, stated = np.full(rows.item_count, undated_items), data.items
     if "timestamp" in stated:
-        later = stated.filter(pl.col("timestamp").dt.epoch("us") >= cutoff)["item_id"]
-        met = np.concatenate([rows.saves.item, rows.taggings.item[rows.taggings.user != NOBODY]])
-        unborn = data.item_ids.take(np.setdiff1d(data.item_ids.find(later), met))
-    return _split(data, rows, test, rule, unborn)
-
-
-def _split(
-    data: Dataset, rows: Rows, test: Sparse, rule: Rule, unborn: pl.Series | None = None
-) -> Split:
+        ids, times = stated.drop_nulls("timestamp").select("item_id", "timestamp")
+        exists[data.item_ids.find(ids)] = (times.dt.epoch("us") < cutoff).to_numpy()
+    exists[rows.saves.item] = exists[rows.taggings.item[rows.taggings.user != NOBODY]] = True
     train = data.with_rows(rows, compact=True)
-    if unborn is not None:
-        train = train.without(items=unborn)
-    return Split(data, train, _held(rows), test, rule)
+    return (
+        train if exists.all() else train.without(items=data.item_ids.take(np.flatnonzero(~exists)))
+    )
 
 
-def _held(rows: Rows) -> Sparse:
+def held(rows: Rows) -> Sparse:
+    """Who holds what."""
     return Graph(rows).user_items.matrix
+
+
+def _hiding(data: Dataset, test: Sparse, rule: Rule) -> Split:
+    rows = without(data.rows, test)
+    return _split(data, data.with_rows(rows, compact=True), rows, test, rule)
+
+
+def _split(data: Dataset, train: Dataset, rows: Rows, test: Sparse, rule: Rule) -> Split:
+    users = np.flatnonzero(test.lengths())
+    return Split(data, train, held(rows), users, test.take(users), rule)

@@ -9,10 +9,9 @@ import numpy as np
 
 from folkwalk.data.dataset import Dataset
 from folkwalk.errors import import_extra, whole_number
-from folkwalk.evaluation import splits
 from folkwalk.evaluation.metrics import Objective
+from folkwalk.evaluation.protocol import sampled, splits_of, validation
 from folkwalk.evaluation.splits import Split, SplitBy
-from folkwalk.graph.splits import DEFAULT_SHARE
 from folkwalk.models.base import Between, Model, OneOf
 from folkwalk.models.registry import as_model
 from folkwalk.runtime.progress import track
@@ -33,7 +32,9 @@ def tune(
     trials: int = DEFAULT_TRIALS,
     metric: str = "ndcg",
     k: int = 10,
-    split: SplitBy = DEFAULT_SHARE,
+    split: SplitBy | None = None,
+    repeats: bool = False,
+    goal: str | None = None,
     seed: int = 0,
     max_users: int | None = MOST_USERS,
     threads: int | None = None,
@@ -47,8 +48,9 @@ def tune(
     """
     objective = Objective(metric, k, threads=threads)
     start = as_model(model)
-    validation = splits.split(data, split, seed=seed).validation(seed).sampled(max_users, seed)
-    return search(start, [validation], objective, trials, seed, on_trial)
+    first = splits_of(data, split, seed, repeats, goal, [start])[0]
+    validations = sampled(validation(first, seed), max_users, seed)
+    return search(start, validations, objective, trials, seed, on_trial)
 
 
 def free_ranges(model: Model) -> dict[str, Between | OneOf]:

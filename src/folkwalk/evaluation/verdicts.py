@@ -55,9 +55,11 @@ def findings(
         )
     sampled = about["users"] < about["eligible_users"]
     of_whom = f" drawn from {about['eligible_users']:,}" if sampled else ""
+    days = ", ".join(cutoff[:16].replace("T", " ") for cutoff in about["cutoffs"])
     return [
         *sentences,
         f"Data: {about['data']}.",
+        *([f"Fitted up to {days} (UTC), and told each user's own events since."] if days else []),
         f"Held out: {about['held_out']}. Runs: {about['runs']}. Seed: {about['seed']}.",
         f"Users scored: {about['users']:,}{of_whom}. "
         f"Skipped, with nothing to hold out: {about['skipped_users']:,}.",

@@ -11,6 +11,9 @@ from folkwalk.models.restart_walk import RestartWalk as RestartWalk
 from folkwalk.models.popular import Popular as Popular
 from folkwalk.models.baselines.random import Random as Random
 from folkwalk.models.baselines.newest import Newest as Newest
+from folkwalk.models.baselines.trending import Trending as Trending
+from folkwalk.models.baselines.sequential_rules import SequentialRules as SequentialRules
+from folkwalk.models.baselines.own_items import OwnItems as OwnItems
 from folkwalk.models.baselines.user_knn import UserKnn as UserKnn
 from folkwalk.models.baselines.item_knn import ItemKnn as ItemKnn
 from folkwalk.models.baselines.fusion import Fusion as Fusion

@@ -14,7 +14,7 @@ from folkwalk.evaluation.ablation import with_tags
 from folkwalk.evaluation.metrics import Objective
 from folkwalk.evaluation.papers import zhang_claims, zhang_tables
 from folkwalk.evaluation.papers.reproduction import OnStage, Reproduction
-from folkwalk.evaluation.splits import Split, split
+from folkwalk.evaluation.splits import Split, single_split
 from folkwalk.evaluation.tuning import search
 from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Model
@@ -101,7 +101,7 @@ def reproduce(
     objective = Objective("precision", 5, keep_fill=False, threads=threads)
 
     def splits(kept: float, numbers: range, users: Array) -> list[Split]:
-        return [split(corpus, round(1 - kept, 6), seed=seed + n).among(users) for n in numbers]
+        return [single_split(corpus, round(1 - kept, 6), seed + n).among(users) for n in numbers]
 
     numbers = range(effort.splits, effort.splits + effort.validation_splits)
     validations = [_common_tags(each) for each in splits(KEPT, numbers, tuners)]
