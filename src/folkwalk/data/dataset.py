@@ -225,9 +225,9 @@ class Dataset:
                         f"To the model, {shown(name)} means {meaning}, and the added rows' events "
                         "say otherwise. To change what a kind means, fit again."
                     )
-            joining["saves"], meanings, _ = meanings.rejudged(
-                joining["saves"] if "saves" in joining else add.saves, own
-            )
+            if "saves" not in joining:
+                joining["saves"] = add.saves
+            joining["saves"], meanings, _ = meanings.rejudged(joining["saves"], own)
         return self.of(versions.edited(base, joining, leaving, meanings))
 
     def without(self, users: Any = (), items: Any = ()) -> "Dataset":
