@@ -1,4 +1,4 @@
-"""Kernels that different processes compiled can be loaded side by side."""
+"""The compile cache saves time, and whatever state it is in, does nothing else."""
 
 import os
 import subprocess
@@ -19,10 +19,39 @@ for width in map(int, sys.argv[1:]):
 """
 
 
+# Permissions do not stop root, so this stands in for a folder that cannot be written.
+READ_ONLY = """
+import os, tempfile
+def refuse(*, dir):
+    if dir.startswith(os.environ["NUMBA_CACHE_DIR"]):
+        raise PermissionError
+    return open(os.devnull)
+tempfile.TemporaryFile = refuse
+"""
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+
+
+def compiles(folder, *widths, first=""):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-c", first + SOLVE, *map(str, widths)]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return "Compiling" in run.stderr
+
+
 def test_two_widths_from_two_processes_do_not_stand_in_for_each_other(tmp_path):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    for widths in (["48"], ["64"], ["48", "64"]):
-        command = [sys.executable, "-c", SOLVE, *widths]
-        run = subprocess.run(command, env=environment, capture_output=True, text=True)
-        assert run.returncode == 0, run.stderr
-    assert "Compiling" not in run.stderr
+    assert compiles(tmp_path, 48) and compiles(tmp_path, 64)
+    assert not compiles(tmp_path, 48, 64)
+
+
+def test_a_cache_that_is_unwritable_or_damaged_is_only_slower(tmp_path):
+    assert compiles(tmp_path, 112, first=FULL_DISK)
+    assert not list(tmp_path.rglob("*.*"))
+    assert compiles(tmp_path, 112)
+    (file,) = tmp_path.rglob("*.nbc")
+    whole = file.read_bytes()
+    middle = len(whole) // 2
+    for damaged in (whole[:middle], whole[:middle] + bytes(64) + whole[middle + 64 :]):
+        file.write_bytes(damaged)
+        assert compiles(tmp_path, 112)
+    assert not compiles(tmp_path, 112, first=READ_ONLY)

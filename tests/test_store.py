@@ -167,3 +167,20 @@ store.write(sys.argv[1], {"a": np.arange(100_000)}, {})
     assert subprocess.run([sys.executable, "-c", program, path]).returncode == -signal.SIGKILL
     assert [other.stat().st_size for other in path.parent.iterdir() if other != path] == [400_000]
     assert path.read_bytes() == before
+
+
+def test_arrays_outlive_whatever_is_written_into_their_file(path):
+    numbers = np.arange(3_000_000)  # several pieces
+    store.write(path, {"numbers": numbers}, {})
+    arrays, _ = store.read(path)
+    for content in (bytes(path.stat().st_size), b""):  # as cp does, and cp of a shorter file
+        path.write_bytes(content)
+        assert np.array_equal(arrays["numbers"], numbers)
+
+
+def test_a_mapped_file_is_checked_and_read_alike(path):
+    arrays, meta = store.read(path, mmap=True)
+    assert meta == META and all(np.array_equal(arrays[name], ARRAYS[name]) for name in ARRAYS)
+    path.write_bytes(path.read_bytes()[:-1] + b"!")
+    with pytest.raises(FolkwalkError, match="altered"):
+        store.read(path, mmap=True)

@@ -14,7 +14,7 @@ from folkwalk.cli.entry import run
 from folkwalk.graph.graph import Graph
 from folkwalk.models import costs
 from folkwalk.models.registry import MODELS
-from folkwalk.runtime.memory import memory_limit
+from folkwalk.runtime.resources import memory_limit
 from tests.graphs import community
 
 SMALL = fw.Dataset(**community())

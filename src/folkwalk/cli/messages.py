@@ -4,7 +4,7 @@ import logging
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import typer
 
@@ -27,7 +27,8 @@ def warn(message: object, *_origin: object, **_: object) -> None:
 
 class _Relay(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        with suppress(OSError):  # a log on a full disk, or a closed terminal, must stop no work
+            say(record.getMessage())
 
 
 @contextmanager

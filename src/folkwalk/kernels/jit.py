@@ -1,6 +1,5 @@
 """How kernels are compiled: lazily, serial, free of the GIL, and cached on disk if possible."""
 
-import contextlib
 import logging
 import os
 import sys
@@ -14,6 +13,8 @@ import numba
 import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
+
+from folkwalk.kernels.compile_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = NDArray[Any]
@@ -57,8 +58,7 @@ def _cached(function: Function, **options: bool) -> Function:
     # numba notices edits to a kernel's own file only, so name the cache after its helpers' too.
     function.__qualname__ += f"_{_imports_digest(function.__module__):08x}"
     compiled = numba.njit(function, **options, **_COMMON)
-    with contextlib.suppress(RuntimeError):  # no folder is writable
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)
     function.__qualname__ += _PROCESS_MARK  # after the cache has taken its name
     return cast(Function, compiled)
 

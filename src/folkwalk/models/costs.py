@@ -15,7 +15,7 @@ import numpy as np
 from folkwalk.errors import FolkwalkError, FolkwalkWarning
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation
-from folkwalk.runtime.memory import memory_limit
+from folkwalk.runtime.resources import memory_limit
 from folkwalk.runtime.threads import thread_budget
 from folkwalk.walks.beam import Beam
 from folkwalk.walks.exact import WIDE

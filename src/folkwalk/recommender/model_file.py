@@ -40,6 +40,10 @@ class Saved(NamedTuple):
 
 
 def write(path: str | os.PathLike[str], saved: Saved) -> None:
+    store.write(path, *parts(saved))
+
+
+def parts(saved: Saved) -> tuple[store.Arrays, dict[str, Any]]:
     data_arrays, data_meta = saved.data.state()
     sections = {"data/": data_arrays, "factors/": saved.factors, "cache/": saved.cache}
     arrays = {
@@ -49,11 +53,11 @@ def write(path: str | os.PathLike[str], saved: Saved) -> None:
     }
     # Every setting is written, so that a later change of a default leaves this model as it is.
     model = {"name": saved.model.name, "settings": saved.model.model_dump()}
-    store.write(path, arrays, {"data": data_meta, "model": model, "learned": saved.learned})
+    return arrays, {"data": data_meta, "model": model, "learned": saved.learned}
 
 
-def read(path: str | os.PathLike[str]) -> Saved:
-    arrays, meta = store.read(path)
+def read(path: str | os.PathLike[str], *, mmap: bool = False) -> Saved:
+    arrays, meta = store.read(path, mmap=mmap)
 
     def section(prefix: str) -> store.Arrays:
         return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}

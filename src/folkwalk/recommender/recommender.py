@@ -70,7 +70,7 @@ class Recommender:
     def __reduce__(self) -> NoReturn:
         raise FolkwalkError(
             "A fitted model is not pickled. Call model.save(path), and folkwalk.load(path) "
-            "in each process: they will share its memory."
+            "in each process. With mmap=True, they share its memory."
         )
 
     @property

@@ -33,9 +33,14 @@ def fit(
 
 
 @guarded
-def load(path: str | os.PathLike[str], *, threads: int | None = None) -> Recommender:
-    """Open a saved model. The file is mapped, so processes that load it share its memory."""
-    data, model, learned, factors, cache = model_file.read(path)
+def load(
+    path: str | os.PathLike[str], *, threads: int | None = None, mmap: bool = False
+) -> Recommender:
+    """Open a saved model. With `mmap`, the processes that load one file share its memory.
+
+    Replace a mapped file only by `save` or `mv`: writing into it, as `cp` does, crashes them.
+    """
+    data, model, learned, factors, cache = model_file.read(path, mmap=mmap)
     graph = Graph(data.rows, thread_budget(threads), ArrayCache(cache))
     try:
         return Recommender(data, model, learned, graph, factors)

@@ -1,5 +1,6 @@
 """One thread budget for the whole process."""
 
+import math
 import os
 import threading
 from collections import deque
@@ -10,6 +11,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from folkwalk.errors import whole_number
+from folkwalk.runtime.resources import cpu_quota
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -18,10 +20,10 @@ _WORKER_NAME = "folkwalk-worker"
 
 
 def thread_budget(threads: int | None) -> int:
-    """The threads to use: as asked, or one for each CPU that this process may run on."""
+    """The threads to use: as asked, or one for each CPU that this process may have."""
     if threads is None:
         affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
+        return math.ceil(min(len(affinity(0)) if affinity else os.cpu_count() or 1, cpu_quota()))
     return whole_number("threads", threads, 1)
 
 

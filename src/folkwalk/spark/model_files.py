@@ -45,4 +45,4 @@ def received(name: str) -> Recommender:
 
 @lru_cache(maxsize=4)
 def _loaded(path: str, threads: int) -> Recommender:
-    return load(path, threads=threads)
+    return load(path, threads=threads, mmap=True)
