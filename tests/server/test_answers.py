@@ -112,8 +112,10 @@ def test_search_ignores_case_and_accents_and_puts_whole_names_first(read_only):
     assert found["items"][0] == {"item_id": "alien", "title": "Alien (1979)"}
     assert read_only.get("search", q="ada")["users"][0] == {"user_id": "ada"}
     assert read_only.get("search", q="fiction")["tags"] == [{"tag": "science fiction"}]
-    assert read_only.get("search", q=".*") == {"users": [], "items": [], "tags": []}
-    assert list(map(len, read_only.get("search", k=3).values())) == [3, 3, 3]
+    assert read_only.get("search", q=".*") == {"users": [], "items": [], "tags": [], "matches": {}}
+    most_used = read_only.get("search", k=3)
+    assert most_used.pop("matches") == {"users": 30, "items": 70, "tags": 38}
+    assert list(map(len, most_used.values())) == [3, 3, 3]
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ class Delta:
                 left = select(rows, ends == _NEVER)
                 result[name] = ordered(left) if name in self.added else left
                 lives += [] if name == "friends" else [(rows.item, born, ends)]
-        if "saves" in self.added or "saves" in self.removed:
+        if "saves" in self.added or self.removed.keys() & {"saves", "events"}:
             result["saves"] = with_turns_settled(result["saves"])
         if "items" in base:
             result["items"] = _surviving(*self._lives("items", base["items"]), lives)
@@ -65,6 +65,7 @@ class Delta:
         """Those whose rows in this table may change."""
         changes = [self.added.get(name), self.removed.get(name), self.removed.get("users")]
         changes += [self.removed.get("saves")] if name == "tags" else []
+        changes += [self.removed.get("events")] if name == "saves" else []
         users = [rows.user for rows in changes if rows is not None]
         for column, noun, codes in code_columns(table):
             if column != "user" and (gone := self.removed.get(f"{noun}s")) and noun != "tag":
@@ -89,6 +90,8 @@ class Delta:
                 yield [codes], gone[:1], filled(gone, "turn")
         if name in ("saves", "tags") and (gone := self.removed.get("saves")):
             yield from _matching_saves(rows, gone)
+        if name == "saves" and (gone := self.removed.get("events")):
+            yield _matching_events(rows, gone)
         if name == "tags" and (gone := self.removed.get("tags")):
             tags = rows.tag if self.spelling_tag is None else gather(self.spelling_tag, rows.tag)
             yield [rows.user, rows.item, tags], gone[:3], filled(gone, "turn")
@@ -109,6 +112,17 @@ def _matching_saves(rows: Any, gone: Saves) -> Iterator[_Match]:
         undoing = ~plain & (gone.weight == 0)
         liked = [(each.weight > 0).astype(np.int32) for each in (rows, gone)]
         yield [*rows[:2], liked[0]], [c[undoing] for c in (*gone[:2], liked[1])], turn[undoing]
+
+
+def _matching_events(rows: Saves, gone: Saves) -> _Match:
+    """An event is known by its pair, its kind, its time and whether it is a dismissal."""
+    times = np.union1d(filled(rows, "time"), filled(gone, "time"))
+
+    def key(each: Saves) -> list[Codes]:
+        rest = filled(each, "kind") + 1, each.weight > 0, times.searchsorted(filled(each, "time"))
+        return [each.user, each.item, *(column.astype(np.int32) for column in rest)]
+
+    return key(rows), key(gone), filled(gone, "turn")
 
 
 def _next_removal(born: Codes, keys: Sequence[Codes], gone: Sequence[Codes], turn: Codes) -> Codes:

@@ -108,6 +108,7 @@ TABLE_TYPES: Tables = {
     "friends": Friendships,
     "items": Items,
     "users": Users,
+    "events": Saves,  # those that a change takes out one by one
 }
 
 

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from folkwalk.errors import FolkwalkError, UnknownIdError, shown
-from folkwalk.server import answers, requests, responses
+from folkwalk.server import answers, explore, requests, responses
 from folkwalk.server.limits import Refusal
 from folkwalk.server.live import Live
 
@@ -66,6 +66,7 @@ def make_api(live: Live, needs_key: bool) -> FastAPI:
     guarded = APIRouter(dependencies=key)
     _add_questions(guarded, live)
     _add_events(guarded, live)
+    explore.add_routes(guarded, live)
     _add_operations(api.router, guarded, live)
     api.include_router(guarded)
     _add_page(api.router)

@@ -16,7 +16,8 @@ from folkwalk.data.tables import Frames
 from folkwalk.errors import FolkwalkError
 
 Row = dict[str, Any]
-#: "remove" and "add" have rows by table, with times in microseconds; "remove" may have "users".
+#: "remove" and "add" have rows by table, with times in microseconds; "remove" may have "users",
+#: and "events": rows of `saves` that each take out just the event that they describe.
 #: "scales" are those that its ratings were judged on.
 Event = dict[str, Any]
 
@@ -36,7 +37,8 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
         event["remove"] = {"users": [{"user_id": canonical(user)} for user in users]}
     for side in ("remove", "add"):
         for table, rows in request.get(side, {}).items():
-            frame = normalised(table, rows, f"{side}.{table}[{{}}]".format)
+            columns: Any = "saves" if table == "events" else table
+            frame = normalised(columns, rows, f"{side}.{table}[{{}}]".format)
             if (side, table) == ("remove", "saves"):
                 frame = meanings.removals(frame)
             elif table == "saves":
@@ -47,7 +49,8 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
             event.setdefault(side, {})[table] = _rows(frame)
     added = event.get("add", {})
     own = [row for table in ("saves", "tags") for row in added.get(table, ())]
-    if stamp:  # among dated rows, an undated one would count as the oldest
+    # Among dated rows, an undated one would count as the oldest.
+    if request.get("stamp", stamp):
         now = round(datetime.now(UTC).timestamp() * 1e6)
         for row in own:
             row.setdefault("timestamp", now)

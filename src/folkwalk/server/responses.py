@@ -96,9 +96,12 @@ class FoundTag(TypedDict):
 
 
 class Found(TypedDict):
+    """`matches` counts each kind that has any, beginning with the kind of the best match."""
+
     users: list[FoundUser]
     items: list[Item]
     tags: list[FoundTag]
+    matches: dict[str, int]
 
 
 class Receipt(TypedDict):

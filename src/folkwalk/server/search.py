@@ -1,11 +1,13 @@
-"""Users, items and tags by part of their name, whatever its case and accents."""
+"""Users, items and tags by part of their name, whatever its case, accents and punctuation."""
 
 import asyncio
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from anyascii import anyascii
 
 from folkwalk.kernels.jit import Array
 from folkwalk.recommender.view import Noun
@@ -15,29 +17,45 @@ from folkwalk.server.view import LiveView
 
 #: Joins an item's title and id into one name, either of which can match whole.
 _JOINT = "\x1f"
+#: Where a name has the text: as the whole of it, at its start, at a word's start, or anywhere.
+_WHOLE, _START, _WORD, _PART = 3, 2, 1, 0
+#: Characters of the text that count. It bounds the size of a pattern.
+_LONGEST = 200
+
+
+class Matches(NamedTuple):
+    codes: Array  #: the best few
+    grades: Array
+    total: int
 
 
 class Names:
     """Names that are ready for matching, and how much each is used."""
 
     def __init__(self, ids: pl.Series, titles: pl.Series | None, uses: Array) -> None:
-        names = ids.cast(pl.String)
-        if titles is not None:
-            names = titles.fill_null("") + _JOINT + names
-        self._names = _JOINT + _plain(names) + _JOINT
+        parts = [ids.cast(pl.String)] + ([] if titles is None else [titles.fill_null("")])
+        self._typed, self._folded = (_joined(list(map(form, parts))) for form in (_lower, _fold))
         self._uses = uses
 
-    def best(self, text: str, admitted: Array, k: int) -> tuple[Array, Array]:
-        """Where plain text matches best, and how well: whole, start, word, or part."""
-        matches = np.flatnonzero(self._names.str.contains(text, literal=True).to_numpy() & admitted)
-        grades = np.zeros(len(matches), np.int8)
-        if text and len(matches):
-            forms = f" {text}", _JOINT + text, _JOINT + text + _JOINT
-            names = self._names[matches]
-            for grade, form in enumerate(forms, 1):
-                grades[names.str.contains(form, literal=True).to_numpy()] = grade
-        order = np.lexsort((-self._uses[matches], -grades))[:k]
-        return matches[order], grades[order]
+    def best(self, text: str, admitted: Array, k: int) -> Matches:
+        typed, folded = (form(pl.Series([text])).item()[:_LONGEST] for form in (_lower, _fold))
+        if folded:
+            # Spaces are free to come and go, so that "acdc" finds AC/DC.
+            names, pattern = self._folded, " ?".join(folded.replace(" ", ""))
+            found = _having(names, folded.split()) | _matching(names, f"[ {_JOINT}]{pattern}")
+        else:  # nothing but signs, such as "!!!"
+            names, pattern = self._typed, pl.escape_regex(typed)
+            found = _having(names, [typed])
+        codes = np.flatnonzero(found & admitted)
+        grades, as_typed = np.full(len(codes), _PART, np.int8), np.zeros(len(codes), np.int8)
+        if typed:
+            forms = {_WORD: " {}", _START: _JOINT + "{}", _WHOLE: _JOINT + "{}" + _JOINT}
+            for grade, form in forms.items():
+                grades[_matching(names[codes], form.format(pattern))] = grade
+        if typed != folded:  # whoever types "c++" does not mean "c"
+            as_typed[_having(self._typed[codes], [typed])] = 1
+        order = np.lexsort((-self._uses[codes], -grades, -as_typed, grades != _WHOLE))[:k]
+        return Matches(codes[order], grades[order], len(codes))
 
 
 class Index:
@@ -47,7 +65,7 @@ class Index:
         self._view = view
 
     async def search(self, asked: requests.Search) -> responses.Found:
-        view, text = self._view, _plain(pl.Series([asked.q])).item().strip()
+        view = self._view
         changed, rows = np.array(list(view.items_now), np.int32), view.arrivals()
         users, items, tags = (mask.copy() for mask in view.visible)
         # Their titles may be other than the snapshot's, so they are searched with the new ones.
@@ -59,28 +77,40 @@ class Index:
             np.setdiff1d(rows.taggings.tag, np.flatnonzero(tags)),
         )
         # Scanning a million names takes a while, and polars does it without the GIL.
-        old = await asyncio.to_thread(self._in_snapshot, text, (users, items, tags), asked.k)
-
-        def best(noun: Noun, kind: int) -> Array:
-            codes, grades = old[kind]
-            if len(new := fresh[kind]):
-                ids = pl.Series(list(map(str, view.ids(noun, new))))
-                titles = view.details(new).get("title") if noun == "item" else None
-                names = Names(ids, pl.Series(titles, dtype=pl.String) if titles else None, new * 0)
-                places, new_grades = names.best(text, np.ones(len(new), np.bool_), asked.k)
-                order = np.argsort(-np.concatenate([grades, new_grades]), kind="stable")
-                codes = np.concatenate([codes, new[places]])[order]
-            return codes[: asked.k]
-
+        old = await asyncio.to_thread(self._in_snapshot, asked, (users, items, tags))
+        nouns: tuple[Noun, ...] = "user", "item", "tag"
+        best = {
+            f"{noun}s": self._with_fresh(asked, noun, matches, codes)
+            for noun, matches, codes in zip(nouns, old, fresh, strict=True)
+        }
+        # The sort is stable: where an artist and a tag have one name, the artist comes first.
+        kinds = sorted((k for k in best if best[k].total), key=lambda k: -best[k].grades[0])
         return {
-            "users": [{"user_id": user} for user in view.ids("user", best("user", 0))],
-            "items": described(view, best("item", 1)),
-            "tags": [{"tag": tag} for tag in view.ids("tag", best("tag", 2))],
+            "users": [{"user_id": user} for user in view.ids("user", best["users"].codes)],
+            "items": described(view, best["items"].codes),
+            "tags": [{"tag": tag} for tag in view.ids("tag", best["tags"].codes)],
+            "matches": {kind: best[kind].total for kind in kinds},
         }
 
-    def _in_snapshot(self, text: str, masks: Sequence[Array], k: int) -> list[tuple[Array, Array]]:
+    def _in_snapshot(self, asked: requests.Search, masks: Sequence[Array]) -> list[Matches]:
         kinds = zip(self._kinds, masks, strict=True)
-        return [names.best(text, admitted, k) for names, admitted in kinds]
+        return [names.best(asked.q, admitted, asked.k) for names, admitted in kinds]
+
+    def _with_fresh(
+        self, asked: requests.Search, noun: Noun, old: Matches, codes: Array
+    ) -> Matches:
+        if not len(codes):
+            return old
+        ids = pl.Series(list(map(str, self._view.ids(noun, codes))))
+        titles = self._view.details(codes).get("title") if noun == "item" else None
+        names = Names(ids, pl.Series(titles, dtype=pl.String) if titles else None, codes * 0)
+        new = names.best(asked.q, np.ones(len(codes), np.bool_), asked.k)
+        grades = np.concatenate([old.grades, new.grades])
+        # The old ones keep their own order, which is not by grade alone.
+        places = np.concatenate([np.minimum.accumulate(old.grades), new.grades])
+        order = np.argsort(-places, kind="stable")[: asked.k]
+        both = np.concatenate([old.codes, codes[new.codes]])
+        return Matches(both[order], grades[order], old.total + new.total)
 
     @cached_property
     def _kinds(self) -> tuple[Names, Names, Names]:
@@ -93,5 +123,29 @@ class Index:
         )
 
 
-def _plain(names: pl.Series) -> pl.Series:
-    return names.str.normalize("NFKD").str.replace_all(r"\p{Mn}", "").str.to_lowercase()
+def _lower(names: pl.Series) -> pl.Series:
+    return names.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
+
+
+def _fold(names: pl.Series) -> pl.Series:
+    """Words of ASCII letters and digits, with one space between them."""
+    foreign = names.str.contains("[^ -~]").arg_true()
+    if len(foreign):
+        names = names.clone().scatter(foreign, list(map(anyascii, _lower(names.gather(foreign)))))
+    names = names.str.to_lowercase().str.replace_many({"'": "", "&": " and "})
+    return names.str.replace_all("[^a-z0-9]+", " ").str.strip_chars()
+
+
+def _joined(parts: list[pl.Series]) -> pl.Series:
+    return _JOINT + pl.select(pl.concat_str(parts, separator=_JOINT)).to_series() + _JOINT
+
+
+def _having(names: pl.Series, words: list[str]) -> Array:
+    codes = np.arange(len(names))
+    for word in words:
+        codes = codes[names[codes].str.contains(word, literal=True).to_numpy()]
+    return np.bincount(codes, minlength=len(names)) > 0
+
+
+def _matching(names: pl.Series, pattern: str) -> Array:
+    return names.str.contains(pattern).to_numpy()
