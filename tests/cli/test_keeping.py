@@ -63,7 +63,8 @@ def test_thresholds_and_private_entries_are_said_on_stderr(cli):
     asked = ("recommend", "r.csv", "--all", "--model", "popular")
     result = cli(*asked)
     (line,) = result.err.splitlines()
-    assert line.startswith("r.csv: private entries left out: 1; ratings under 3 have weight 0")
+    assert line.startswith("Warning: r.csv: ratings under 3 have weight 0")
+    assert line.endswith("private entries left out: 1")
     assert "weight 0" not in result.out
     other = cli(*asked, "--min-weight", 4.5, "--include-private").err
     assert "under 4.5" in other
@@ -125,3 +126,13 @@ def test_download_shows_the_terms_and_prints_the_path(cli, monkeypatch):
     assert local.terms in result.err
     assert Path(result.out.strip()) == Path("sets/m.zip")
     assert Path("sets/m.zip").read_bytes() == body.getvalue()
+
+
+def test_columns_on_the_command_line(cli):
+    Path("a.txt").write_text("1::7\n")
+    Path("b.txt").write_text("7|Seven|x\n")
+    places = ["user=0", "item=1", "b.txt:item=0", "b.txt:title=1"]
+    flags = [f"--column={place}" for place in places]
+    assert cli("inspect", "a.txt", "b.txt", *flags, "--format=json").rows[0]["items"] == 1
+    twice = cli("inspect", "a.txt", "--column=tags=category", "--column=tags=brand")
+    assert twice.status == 2 and "gives tags twice" in twice.err

@@ -172,8 +172,8 @@ def test_a_date_is_its_midnight(day):
 @pytest.mark.parametrize(
     ("column", "values", "words"),
     [
-        ("user_id", [1, None], "user_id is missing"),
-        ("user_id", ["a", ""], 'user_id is ""'),
+        ("item_id", [1, None], "item_id is missing"),
+        ("item_id", ["a", ""], 'item_id is ""'),
         ("item_id", [1.0, 1.5], "item_id is 1.5"),
         ("item_id", ["a", 1.5], "item_id is 1.5"),
         ("item_id", [1.0, float("nan")], "item_id is nan"),
@@ -207,7 +207,7 @@ def test_a_bad_value_is_named_with_its_place(column, values, words):
         ({"saves": {"user_id": [1, 2], "item_id": [1]}}, "equally long"),
         ({"saves": {"user_id": "ada", "item_id": "abc"}}, "give a list"),
         ({"saves": [(1, 2)]}, "give a dict"),
-        ({"saves": [{}]}, "user_id is missing"),
+        ({"saves": [{}]}, "item_id is missing"),
         ({"saves": "saves.csv"}, "folkwalk.read"),
         ({"saves": {"user_id": ["\ud800"], "item_id": [1]}}, "saves cannot be read"),
         ({"saves": {"user_id": [1, 1], "item_id": [2, 2], "weight": [3e38] * 2}}, "1 on item 2"),

@@ -1,6 +1,8 @@
+import warnings
+
 import pytest
 
-from folkwalk import FolkwalkError, read
+from folkwalk import FolkwalkError, FolkwalkWarning, read
 
 
 @pytest.fixture
@@ -27,3 +29,9 @@ def refusal():
         return str(caught.value)
 
     return refusal
+
+
+@pytest.fixture(autouse=True)
+def _notes_are_checked_and_not_warnings():
+    with warnings.catch_warnings(action="ignore", category=FolkwalkWarning):
+        yield

@@ -10,7 +10,7 @@ from decimal import Decimal
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from folkwalk import FolkwalkError, read
@@ -174,9 +174,9 @@ def test_bare_quotes_are_text(write):
         ("a.csv", "user,item,plays\nu,x,NaN\n", 'line 2: plays is "NaN"'),
         ("a.csv", "user,item,plays\nu,x,1\nu,y,inf\n", 'line 3: plays is "inf"'),
         ("a.csv", "user,item,plays\nu,x,1\nTotal,,1\n", "line 3: item is missing"),
-        ("a.csv", "user,item\n,x\n", "line 2: user is missing"),
+        ("a.csv", "user,friend\n,x\n", "line 2: user is missing"),
         ("a.csv", "user,item,note\nu,x,\n,,stray\n", "line 3: item is missing"),
-        ("a.csv", "user,item,tag\n,x,\n", "line 2: user is missing"),
+        ("a.csv", "user,item,tag\n,x,\n", "rows with no user left out: 1"),
         ("a.csv", "user,item\nu,x\nu,Up, again\n", "line 3: 3 cells"),
         ("a.csv", 'user,item\nu,x\nu,"open\nv,y\n', "line 3: a quoted cell"),
         ("a.csv", "user,item,private\nu,x,perhaps\n", 'line 2: private is "perhaps"'),
@@ -187,7 +187,7 @@ def test_bare_quotes_are_text(write):
         ("a.json", '[{"user":"u","item":"x"}, 3]', "entry 2: not an object"),
         ("a.json", '[{"user":"u","item":["x","y"]}]', "entry 1: item is"),
         ("a.json", '[{"user":"u","item":"\\ud800"}]', "no character"),
-        ("a.json", '[{"href":"x","description":"","shared":["yes"]}]', "must be text"),
+        ("a.json", '[{"href":"x","description":"","shared":["yes","no"]}]', "must be one value"),
         ("a.html", "<!DOCTYPE NETSCAPE-Bookmark-file-1><![x]><DT><A HREF=", "ends inside a tag"),
         ("a.parquet", b"PAR1 cut short", "not sound Parquet"),
         ("a.xlsx", b"PK\3\4 cut short", "damaged"),
@@ -206,6 +206,8 @@ IDS = st.text('ab07é,;"\n\t|= ', min_size=1, max_size=6).filter(lambda id: id =
 @settings(max_examples=60)
 @given(st.sets(st.tuples(IDS, IDS), min_size=1, max_size=6), st.sampled_from(",;\t|"))
 def test_what_the_csv_module_writes_comes_back(tmp_path_factory, pairs, separator):
+    # Between tabs or bars, such a cell cannot be told from two rows with a stray quote each.
+    assume(separator in ",;" or not any({separator, "\n"} <= set(id) for id in sum(pairs, ())))
     path = tmp_path_factory.mktemp("ids") / "a.csv"
     path.write_bytes(as_csv([("user", "item"), *sorted(pairs)], delimiter=separator).encode())
     assert set(read(path).saves.select("user_id", "item_id").rows()) == pairs

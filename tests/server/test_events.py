@@ -36,6 +36,17 @@ def test_a_new_users_first_save_shows_at_once(unhurried, model):
     assert unhurried.get("info")["rebuilt_through"] == 0
 
 
+def test_a_tag_with_a_dot_is_not_kept(unhurried):
+    unhurried.post("events", add={"tags": tags("pia", "alien", ".surprise")})
+    assert unhurried.held("pia") == ["alien"]
+    assert unhurried.get("search", q=".surprise")["tags"] == []
+
+
+def test_an_unknown_tag_in_tagged_gets_a_hint(unhurried):
+    answer = unhurried.get("recommend", user="ada", tagged="horor")
+    assert answer == {"items": [], "warnings": ['tagged: No tag "horor". Did you mean "horror"?']}
+
+
 def test_a_users_own_list_changes_at_once_and_nobody_elses(unhurried):
     before, bystander = unhurried.listed("arlo"), unhurried.get("recommend", user="faye")
     unhurried.save("arlo", before[0])

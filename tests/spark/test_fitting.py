@@ -128,3 +128,14 @@ def test_without_pyspark_the_import_says_what_to_install():
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "FolkwalkError: This needs pyspark." in failure
     assert "folkwalk[spark]" in failure
+
+
+@pytest.mark.parametrize("marks", [[], ["shared"]])
+def test_guests_and_private_rows_are_left_out_as_they_are_locally(adapter, spread, marks):
+    users = ["ada"] * 6 + ["bo", None, None]
+    columns = {"user_id": users, "item_id": 1, "shared": [user != "bo" for user in users]}
+    saves = pl.DataFrame(columns).select("user_id", "item_id", *marks)
+    found, expected = adapter.dataset(spread(saves)), fw.Dataset(saves)
+    assert_same_data(found, expected)
+    assert found.notes == expected.notes
+    assert ("bo" in found.user_ids.series) != bool(marks)

@@ -51,18 +51,16 @@ def files_in(filters: Filters) -> list[Path]:
 
 
 def list_options(filters: Filters, data: "Dataset", reading: ReadFlags) -> dict[str, Any]:
-    from folkwalk.cli.id_files import items_or_pairs, warn_of_unknown
+    from folkwalk.cli.id_files import items_or_pairs
 
     options = dict(vars(filters))
     for name, (form, _) in OPTIONS.items():
         if form == "items":
             options[name] = items_or_pairs(_flag(name), options[name], data.item_ids)
-        elif form == "tags":
-            warn_of_unknown(_flag(name), "tag", data.tag_names, options[name] or [])
         elif form == "events":
             options[name] = read_events(options[name], reading)
     return options
 
 
 def read_events(paths: list[Path] | None, reading: ReadFlags) -> "Dataset | None":
-    return reading.read((), saves=paths) if paths else None
+    return reading.read((), saves=paths, allow_partial=True) if paths else None

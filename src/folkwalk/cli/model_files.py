@@ -44,14 +44,14 @@ def update(
         Path, option("--output -o", "FILE", "The new model file. It may be MODEL itself.")
     ],
     add: Annotated[
-        list[Path] | None, option("--add", "DATA", "Saves, tags or friends to add.")
+        list[str] | None, option("--add", "DATA", "Saves, tags or friends to add.")
     ] = None,
     add_items: Annotated[
-        list[Path] | None,
+        list[str] | None,
         option("--add-items", "FILE", "Titles, links, dates or availability to set."),
     ] = None,
     remove: Annotated[
-        list[Path] | None, option("--remove", "DATA", "Rows to take out, first.")
+        list[str] | None, option("--remove", "DATA", "Rows to take out, first.")
     ] = None,
     forget_user: Annotated[
         list[str] | None, option("--forget-user", "ID", "Erase every trace of a user.")
@@ -70,10 +70,11 @@ def update(
         raise UsageError("Give --add, --add-items, --remove, --forget-user or --forget-item.")
     from folkwalk.cli.id_files import warn_of_unknown
 
-    _check(target, [*(add or ()), *(add_items or ()), *(remove or ())])
+    _check(target, map(Path, [*(add or ()), *(add_items or ()), *(remove or ())]))
     model = fw.load(saved, threads=threads)
     if add or add_items or remove:
         alike: dict[str, Any] = {"directed": model.data.directed, "stem": model.data.stem}
+        alike["allow_partial"] = True  # a day's changes may well be all returns, or all new items
         model = model.update(
             add=reading.read(add or (), items=add_items, **alike) if add or add_items else None,
             remove=reading.read(remove, **alike) if remove else None,

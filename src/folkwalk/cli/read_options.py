@@ -1,5 +1,6 @@
 """The options that say how to read data files."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -7,21 +8,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import folkwalk as fw
 from folkwalk.cli.help import reading_option
-from folkwalk.cli.messages import UsageError, say
+from folkwalk.cli.messages import UsageError
+from folkwalk.errors import FolkwalkWarning
 
 if TYPE_CHECKING:
     from folkwalk.data.dataset import Dataset
 
-_MOST_NOTES = 8
 
-
-def assignments(flag: str, texts: Sequence[str] | None, example: str) -> dict[str, str]:
+def assignments(
+    flag: str, texts: Sequence[str] | None, example: str, *, once: bool = False
+) -> dict[str, str]:
     """The values of a repeated NAME=VALUE option."""
     pairs = {}
     for text in texts or ():
         name, equals, value = text.partition("=")
         if not equals:
             raise UsageError(f'{flag} is "{text}"; write it like {flag} {example}.')
+        if once and name.strip() in pairs:
+            raise UsageError(f"{flag} gives {name.strip()} twice. Give it once.")
         pairs[name.strip()] = value.strip()
     return pairs
 
@@ -33,7 +37,9 @@ class ReadFlags:
     column: Annotated[
         list[str] | None,
         reading_option(
-            "--column", "OURS=THEIRS", "Such as user=member, or user=0 by position. Repeatable."
+            "--column",
+            "OURS=THEIRS",
+            "Such as user=member, user=0 by position, or FILE:user=0 for one file. Repeatable.",
         ),
     ] = None
     event: Annotated[
@@ -47,9 +53,13 @@ class ReadFlags:
     include_private: Annotated[
         bool, reading_option("--include-private", None, "Also read entries marked private.")
     ] = False
+    allow_partial: Annotated[
+        bool,
+        reading_option("--allow-partial", None, "Read on though most rows are left out."),
+    ] = False
     encoding: Annotated[str | None, reading_option("--encoding", "NAME", "Such as cp1251.")] = None
     separator: Annotated[
-        str | None, reading_option("--separator", "CHAR", "Between cells, such as ';' or tab.")
+        str | None, reading_option("--separator", "TEXT", "Between cells, such as ';' or tab.")
     ] = None
     tag_separator: Annotated[
         str | None, reading_option("--tag-separator", "TEXT", "Between the tags in one cell.")
@@ -64,15 +74,17 @@ class ReadFlags:
         str | None, reading_option("--sheet", "NAME", "The one sheet of a workbook to read.")
     ] = None
 
-    def read(self, paths: Sequence[Path], *, quiet: bool = False, **more: Any) -> "Dataset":
-        """Read files, and unless `quiet`, say which of their rows and columns will not count."""
-        options = asdict(self)
-        columns = assignments("--column", options.pop("column"), "user=member")
-        options["events"] = assignments("--event", options.pop("event"), "skip=dismissal")
-        data = fw.read(*paths, columns=columns or None, **options, **more)
-        notes = () if quiet else data.set_aside
-        for note in notes[:_MOST_NOTES]:
-            say(note)
-        if len(notes) > _MOST_NOTES:
-            say(f"... and {len(notes) - _MOST_NOTES:,} more, which folkwalk inspect lists.")
-        return data
+    def read(self, paths: Sequence[str | Path], *, quiet: bool = False, **more: Any) -> "Dataset":
+        """Read data, and unless `quiet`, warn of the rows and columns that will not count."""
+        options = asdict(self) | more
+        columns: dict[str, Any] = {}
+        for key, theirs in assignments(
+            "--column", options.pop("column"), "user=member", once=True
+        ).items():
+            file, _, ours = key.rpartition(":")
+            (columns.setdefault(file, {}) if file else columns)[ours] = theirs
+        events = assignments("--event", options.pop("event"), "skip=dismissal")
+        with warnings.catch_warnings():
+            if quiet:
+                warnings.simplefilter("ignore", FolkwalkWarning)
+            return fw.read(*paths, columns=columns or None, events=events, **options)  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """What a command works on: data files, or one saved model."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -23,15 +24,15 @@ class RoleFlags:
     """The keywords of `read` that say what the files stand for."""
 
     saves: Annotated[
-        list[Path] | None,
-        reading_option("--saves", "FILE", "A file of saves, where its columns do not tell."),
+        list[str] | None,
+        reading_option("--saves", "FILE", "Saves: a file, or a database's table or query."),
     ] = None
-    tags: Annotated[list[Path] | None, reading_option("--tags", "FILE", "A file of tags.")] = None
+    tags: Annotated[list[str] | None, reading_option("--tags", "FILE", "Tags, likewise.")] = None
     friends: Annotated[
-        list[Path] | None, reading_option("--friends", "FILE", "A file of friends.")
+        list[str] | None, reading_option("--friends", "FILE", "Friends, likewise.")
     ] = None
     items: Annotated[
-        list[Path] | None, reading_option("--items", "FILE", "A file of titles, links and dates.")
+        list[str] | None, reading_option("--items", "FILE", "Titles, links and dates, likewise.")
     ] = None
     directed: Annotated[
         bool, reading_option("--directed", None, "Friendships run one way, as follows do.")
@@ -46,8 +47,10 @@ class Source:
     """The DATA_OR_MODEL argument, and every reading option."""
 
     paths: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="DATA_OR_MODEL", help="Files, a folder or a zip; or a saved model."),
+        list[str] | None,
+        typer.Argument(
+            metavar="DATA_OR_MODEL", help="Files, a folder, a zip or a database; or a saved model."
+        ),
     ] = None
     reading: ReadFlags
     tables: RoleFlags
@@ -57,12 +60,14 @@ class Source:
         """Every file and folder that was named."""
         tables = self.tables
         named = self.paths, tables.saves, tables.tags, tables.friends, tables.items
-        return [path.expanduser() for paths in named for path in paths or ()]
+        return [Path(os.path.expanduser(path)) for paths in named for path in paths or ()]  # noqa: PTH111
 
     def saved_model(self) -> Path | None:
         """The model file, if that is what was named."""
         if not self.inputs:
-            raise UsageError("Name the data (files, a folder or a zip) or a saved model.")
+            raise UsageError(
+                "Name the data (files, a folder, a zip or a database) or a saved model."
+            )
         from folkwalk.store import is_model_file
 
         # The suffix counts too, so that a damaged model is not reported as a bad CSV file.

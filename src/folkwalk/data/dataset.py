@@ -19,6 +19,7 @@ from folkwalk.data.normaliser import normalised, unused_columns
 from folkwalk.data.notes import Note, as_lines
 from folkwalk.data.rows import Items, Meaning, Rows, Users
 from folkwalk.data.schema import SCHEMA, TableName
+from folkwalk.data.screening import screened_frames
 from folkwalk.data.state import from_state, to_state
 from folkwalk.data.tables import Frames, as_frame
 from folkwalk.data.tags import check_language
@@ -47,6 +48,8 @@ class Dataset:
         stem: A Snowball language, such as "english", to make "running" and "runs" one tag.
         events: What your own kinds of event mean, such as `{"skip": "dismissal"}`.
         min_weight: The lowest good rating; or without ratings, the lowest weight of interest.
+        include_private: Keep rows that a `private`, `public` or `visibility` column marks as
+            private, and people's tags that start with a dot.
 
     >>> Dataset(saves={"user_id": ["ada", "ada", "bo"], "item_id": [1, 2, 1]})
     <Dataset: 2 users, 2 items, 3 saves>
@@ -65,16 +68,23 @@ class Dataset:
         stem: str | None = None,
         events: Mapping[str, Meaning] | None = None,
         min_weight: float | None = None,
+        include_private: bool = False,
     ) -> None:
         sources = dict(zip(SCHEMA, (saves, tags, friends, items), strict=True))
-        frames: Frames = {name: normalised(name, source) for name, source in sources.items()}
+        frames: Frames = {
+            name: normalised(name, each, unscreened=True) for name, each in sources.items()
+        }
+        frames, private, screening = screened_frames(frames, include_private=include_private)
         frames["saves"], meanings, facts = Meanings.stated(events).judged(
             frames["saves"], min_weight
         )
         self.contents = _built(frames, meanings, directed, stem)
-        self._implied = Implied()
-        unused = (unused_note(name, source) for name, source in sources.items())
-        self._notes: tuple[Note, ...] = (Note("saves", facts, set_aside=True), *unused)
+        self._implied = Implied(private=private)
+        notes = [Note("saves", facts, set_aside=True), *screening]
+        for line in as_lines(notes):
+            warnings.warn(line, FolkwalkWarning, stacklevel=3)
+        notes += [unused_note(name, each, unscreened=True) for name, each in sources.items()]
+        self._notes: tuple[Note, ...] = tuple(notes)
 
     @classmethod
     def of_frames(
@@ -272,9 +282,11 @@ class Dataset:
         return stated.drop("item").insert_column(0, ids)
 
 
-def unused_note(table: TableName, source: Any, label: str | None = None) -> Note:
+def unused_note(
+    table: TableName, source: Any, label: str | None = None, *, unscreened: bool = False
+) -> Note:
     """Warn of the columns that a table has no use for."""
-    if names := [] if source is None else unused_columns(table, source):
+    if names := [] if source is None else unused_columns(table, source, unscreened=unscreened):
         known = ", ".join(column.name for column in SCHEMA[table])
         message = f"{label or table}: ignored {', '.join(map(shown, names))}. It takes {known}."
         warnings.warn(message, FolkwalkWarning, stacklevel=6 if label else 5)

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
-from folkwalk.data.raw import FEW_CELLS, RawColumn, computed, nearly_all, option
+from folkwalk.data.raw import FEW_CELLS, NO_VALUE, RawColumn, computed, nearly_all, option
 from folkwalk.errors import FolkwalkError
 
 TIME = pl.Datetime("us")
@@ -18,7 +18,7 @@ _MONTH_NAMED = [
     shape.replace("%Y", year)
     for shape in ("%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%a, %d %B %Y")
     for year in ("%y", "%Y")
-]
+] + ["%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y"]
 _CLOCKS = [""] + [
     joint + clock + zone
     for zone in ("", "Z", "%#z", " %#z", " UTC", " GMT")
@@ -27,7 +27,8 @@ _CLOCKS = [""] + [
 ]
 _YEAR_LAST = r"^(?<first>\d{1,2})(?<mark>[/.-])(?<second>\d{1,2})[/.-]\d{2}"
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?)?")
-_NO_DATE = ["NA", "NaT", "NULL", "null", r"\N"]
+# MySQL's zero date, and that of Go and .NET.
+_ZERO_DATES = "0000-00-00", "0001-01-01"
 
 _SECOND, _DAY = 1_000_000, 86_400_000_000
 _SPREADSHEET_DAYS_TO_1970 = 25_569
@@ -42,7 +43,7 @@ def times(column: RawColumn) -> pl.Series:
     """Null where a row has no time. A time with no zone is taken as UTC."""
     cells = column.cells
     if isinstance(cells.dtype, pl.Datetime | pl.Date):
-        return _in_utc(cells)
+        return _without_extremes(_in_utc(cells))
     if len(cells) <= FEW_CELLS and column.notation is None:
         with suppress(ValueError):
             return pl.Series([_usual_time(cell) for cell in cells], dtype=pl.Int64).cast(TIME)
@@ -53,7 +54,8 @@ def times(column: RawColumn) -> pl.Series:
         cells = column.text(rule)
         counts = cells.cast(pl.Int64, strict=False)
         if counts.null_count() > cells.null_count():
-            cells = cells.set(cells.is_in(_NO_DATE), None)
+            undated = cells.is_in(NO_VALUE) | cells.str.head(10).is_in(_ZERO_DATES)
+            cells = cells.set(undated, None) if undated.any() else cells
             if (fractions := cells.cast(pl.Float64, strict=False)).count() > counts.count():
                 counts = fractions
 
@@ -82,12 +84,23 @@ def _usual_time(cell: object) -> int | None:
     return (since_1970 - (moment.utcoffset() or timedelta())) // timedelta(microseconds=1)
 
 
+def without_zone(values: pl.Series) -> pl.Series:
+    """What a column of times holds is in UTC, whatever its zone. Other columns pass."""
+    if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
+        return values.to_physical().cast(pl.Datetime(values.dtype.time_unit))
+    return values
+
+
 def _in_utc(values: pl.Series) -> pl.Series:
-    if values.dtype == TIME:
+    return without_zone(values).cast(TIME, strict=False)
+
+
+def _without_extremes(values: pl.Series) -> pl.Series:
+    """A zero date is no date, and nor is PostgreSQL's infinity."""
+    micros, first, last = values.to_physical(), _YEAR_1 + 2 * _DAY, _YEAR_10000 - 2 * _DAY
+    if not values.count() or first <= micros.min() <= micros.max() <= last:  # type: ignore[operator]
         return values
-    if isinstance(values.dtype, pl.Datetime):  # what it holds is in UTC, whatever its zone
-        values = values.to_physical().cast(pl.Datetime(values.dtype.time_unit))
-    return values.cast(TIME)
+    return values.set(~micros.is_between(first, last).fill_null(True), None)
 
 
 def _from_counts(counts: pl.Series, column: RawColumn) -> pl.Series:

@@ -1,7 +1,9 @@
 """Whatever holds a table, as polars columns: frames of any library, or plain Python values."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -11,26 +13,41 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.attributes import as_cells
+from folkwalk.data.dates import without_zone
 from folkwalk.data.ids import ID_RULE, canonical
 from folkwalk.data.raw import NameRow, bad_value
 from folkwalk.data.schema import SCHEMA, Column, TableName
 from folkwalk.errors import FolkwalkError, shown
 
-_PLAIN_TYPES = {str: pl.String, int: pl.Int64, float: pl.Float64, bool: pl.Boolean}
+_ZONE_SWITCH, _ZONE_LOCK = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR", threading.RLock()
+_PLAIN_TYPES = {
+    str: pl.String,
+    int: pl.Int64,
+    float: pl.Float64,
+    bool: pl.Boolean,
+    bytes: pl.Binary,
+}
 _SCALARS = (str, int, float, Decimal, UUID, date, np.generic)
 
 
-def to_columns(table: TableName, source: Any, name_row: NameRow) -> dict[str, pl.Series]:
+def to_columns(
+    table: TableName, source: Any, name_row: NameRow, more: Sequence[Column] = ()
+) -> dict[str, pl.Series]:
     """The columns of `source` that this table knows. An absent table has empty ones."""
     try:
         source = _as_table(table, source, name_row)
-        known = _known(table, source)
-        names = [column.name for column in known]
+        present = _names(source)
+        if not present and isinstance(source, list | tuple) and source:
+            present = _required(table)  # each row then lacks its ids
+        known = known_columns(table, present, more)
+        names = list(known)
         if isinstance(source, list | tuple):
             source = {name: [row.get(name) for row in source] for name in names}
         elif hasattr(source, "collect"):
             source = source.select(names).collect()
-        columns = {each.name: _column(table, name_row, each, source[each.name]) for each in known}
+        columns = {
+            each.name: _column(table, name_row, each, source[name]) for name, each in known.items()
+        }
     except (pl.exceptions.PolarsError, UnicodeError) as error:
         reason = str(error).partition("\n")[0]
         raise FolkwalkError(f"{table} cannot be read as a table: {reason}") from error
@@ -55,6 +72,19 @@ def attribute_columns(source: Any, names: Sequence[Any]) -> dict[Any, pl.Series]
     return found
 
 
+@contextmanager
+def any_time_zone() -> Iterator[None]:
+    """Let polars take a zone such as +05:30, which has no name. It has only this switch for it."""
+    with _ZONE_LOCK:
+        earlier = os.environ.get(_ZONE_SWITCH)
+        os.environ[_ZONE_SWITCH] = "1"
+        try:
+            yield
+        finally:
+            del os.environ[_ZONE_SWITCH]
+            os.environ.update({} if earlier is None else {_ZONE_SWITCH: earlier})
+
+
 def column_names(table: TableName, source: Any) -> list[Any]:
     return _names(_as_table(table, source, lambda row: f"{table}, row {row + 1}"))
 
@@ -74,12 +104,17 @@ def _as_table(table: TableName, source: Any, name_row: NameRow) -> Any:
     except nw.exceptions.DuplicateError as error:
         raise FolkwalkError(f"{table} has two columns of the same name; drop one.") from error
     except TypeError as error:
-        if hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__"):
-            return pl.DataFrame(source)
+        if _is_arrow(source):
+            with any_time_zone():
+                return pl.DataFrame(list(map(without_zone, pl.DataFrame(source))))
         raise FolkwalkError(
             f"{table} is a {type(source).__name__}; pass a polars, pandas or Arrow frame, a dict "
             "of columns or a list of dicts, or use folkwalk.read for files."
         ) from error
+
+
+def _is_arrow(value: object) -> bool:
+    return hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
 
 
 def _names(source: Any) -> list[Any]:
@@ -94,10 +129,11 @@ def _required(table: TableName) -> list[str]:
     return [column.name for column in SCHEMA[table] if column.required]
 
 
-def _known(table: TableName, source: Any) -> list[Column]:
-    names, required = _names(source), _required(table)
-    if not names and isinstance(source, list | tuple) and source:
-        names = required  # each row then lacks its ids
+def known_columns(
+    table: TableName, names: list[Any], more: Sequence[Column] = ()
+) -> dict[str, Column]:
+    """Those of the table's columns, and of `more`, that are among the names, by those names."""
+    required = _required(table)
     for name in required:
         if names and name not in names:
             found = ", ".join(map(shown, names[:12]))
@@ -105,7 +141,11 @@ def _known(table: TableName, source: Any) -> list[Column]:
                 f'{table} has no column "{name}" (it has {found}); '
                 f"name its columns {' and '.join(required)}."
             )
-    return [column for column in SCHEMA[table] if column.name in names]
+    known = {}
+    for column in (*SCHEMA[table], *more):
+        for name in [name for name in (column.name, *column.aliases) if name in names][:1]:
+            known[name] = column
+    return known
 
 
 def _column(table: str, name_row: NameRow, column: Column, values: Any) -> pl.Series:
@@ -118,8 +158,9 @@ def _column(table: str, name_row: NameRow, column: Column, values: Any) -> pl.Se
         if values.dtype.kind == "M":
             return pl.Series(name, values.astype("datetime64[us]"))
         values = pl.Series(values) if values.dtype.kind in "iufb" else values.tolist()
-    elif hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-        values = values if isinstance(values, pl.Series) else pl.Series(values)
+    elif not isinstance(values, pl.Series) and _is_arrow(values):
+        with any_time_zone():
+            values = without_zone(pl.Series(values))
     if isinstance(values, pl.Series):
         if values.dtype != pl.Object:
             return values.alias(name)
@@ -135,7 +176,8 @@ def _from_pandas(values: Any) -> Any:
             return values.to_numpy()
     else:
         try:
-            return pl.from_pandas(values)
+            with any_time_zone():
+                return without_zone(pl.Series(pl.from_pandas(values)))
         except (ImportError, TypeError, ValueError):
             pass  # pyarrow is not installed, or the categories are of mixed types
     return values.astype(object).where(values.notna(), None).tolist()

@@ -1,6 +1,6 @@
 """What a file of events says in passing, which an edit must not take for an order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ from folkwalk.data.contents import Contents
 from folkwalk.data.row_keys import locate
 from folkwalk.data.tables import Frames
 
+_IDS = pl.selectors.ends_with("_id").cast(pl.String)
 _PAIR = [pl.col(name).cast(pl.String) for name in ("user_id", "item_id")]
 
 
@@ -18,9 +19,16 @@ class Implied:
     saves: pl.DataFrame | None = None
     #: Items whose genres stood beside an event.
     classified: pl.Series | None = None
+    #: Rows that were left out as private. They may have been added while they were public.
+    private: Frames = field(default_factory=dict)
 
     def to_remove(self, change: Frames) -> Frames:
-        """Without the genres, which belong to the item and not to the event."""
+        """With the private rows, and without the genres, which belong to the item."""
+        for name, rows in self.private.items():
+            if len(rows) and name != "items":
+                rows = rows.select(pl.selectors.ends_with("_id", "event", "tag"))
+                both = (each.with_columns(_IDS) for each in (change.get(name, rows.clear()), rows))
+                change = change | {name: pl.concat(both, how="diagonal")}
         if self.classified is None or "tags" not in change:
             return change
         genre = pl.col("item_id").cast(pl.String).is_in(self.classified.cast(pl.String).implode())

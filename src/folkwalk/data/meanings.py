@@ -9,19 +9,24 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.normaliser import as_kind
+from folkwalk.data.raw import NameRow, RawColumn
 from folkwalk.data.rows import Meaning
 from folkwalk.errors import FolkwalkError, shown
 
 _BUILT_IN: dict[Meaning, tuple[str, ...]] = {
     "dismissal": ("dislike", "dismiss", "dismissal", "hide", "not interested", "unlike"),
     "impression": ("impression", "shown"),
-    "ignored": ("remove from cart", "refund", "return", "cancel"),
+    "ignored": (
+        *("remove from cart", "refund", "return", "cancel"),
+        *("removed from cart", "refunded", "returned", "cancelled", "canceled"),
+    ),
 }
 _MEANINGS = [(name, meaning) for meaning, names in _BUILT_IN.items() for name in names]
 _USUAL_TOPS = (1, 5, 10, 20, 100)
 _UNBOUNDED = 1e38
 # So many ratings would show the top of their scale. Fewer may well all lie in its lower half.
 _ENOUGH_TO_SHOW_A_SCALE = 30
+_ENOUGH_TO_REACH_A_TOP = 4
 _GIVE_MIN_WEIGHT = "Give the lowest good rating as min_weight (--min-weight)"
 
 
@@ -80,14 +85,23 @@ class Meanings:
         events = {**self.events, **{n: m for n, m in other.events.items() if n not in self.events}}
         return Meanings(events, scales, set_aside=self.set_aside | other.set_aside)
 
-    def judged(self, saves: pl.DataFrame, min_weight: float | None = None) -> "Judged":
+    def judged(
+        self, saves: pl.DataFrame, min_weight: float | None = None, name_row: NameRow | None = None
+    ) -> "Judged":
         """Weigh normalised rows. `min_weight` is the least good rating, or else weight."""
         if min_weight is not None and not (
             isinstance(min_weight, Real) and 0 <= min_weight < _UNBOUNDED
         ):
             raise FolkwalkError(f"min_weight is {shown(min_weight)}; give a number, zero or more.")
         set_aside = frozenset(self._named(saves, "dismissal", "ignored"))
-        saves, facts = self._without_ignored(saves)
+        facts = []
+        if "rating" in saves and (unrated := _unrated(saves["rating"], self.scales)).any():
+            facts.append(f"ratings of 0 or -1 taken as none: {unrated.sum():,}")
+            saves = saves.with_columns(saves["rating"].set(unrated, None))
+        if "rating" in saves and min_weight is None and not self.scales:
+            _refuse_strays(saves["rating"], name_row or (lambda row: f"saves, row {row + 1}"))
+        saves, ignored = self._without_ignored(saves)
+        facts += ignored
         meanings, measure, threshold = self, "weight", min_weight
         if "rating" in saves and saves["rating"].count():
             scale, doubt = self._scale(saves["rating"], min_weight)
@@ -140,7 +154,7 @@ class Meanings:
             ignored = saves["event"].is_in(names)
             facts.append(f"events of kind {', '.join(names)} left out: {ignored.sum():,}")
             saves = saves.remove(ignored)
-        if "event" in saves and "weight" in saves and (returned := saves["weight"] < 0).any():
+        if "weight" in saves and (returned := saves["weight"] < 0).any():
             facts.append(f"negative quantities left out: {returned.sum():,}")
             saves = saves.remove(returned)
         return saves, facts
@@ -175,6 +189,41 @@ class Judged(NamedTuple):
     saves: pl.DataFrame  #: without ignored rows, and with weight 0 for each dismissal
     meanings: Meanings  #: with the scale of these ratings
     facts: list[str]  #: what was set aside
+
+
+def _unrated(ratings: pl.Series, scales: tuple[Scale, ...]) -> pl.Series:
+    """Beside marks from 1 to 5, 10 or 20, sites write 0 or -1 for "not rated"."""
+    blank = ratings.is_in([0.0, -1.0]).fill_null(False)
+    if not blank.any():
+        return blank
+    rest = ratings.filter(~blank).drop_nulls().to_numpy()
+    if scales:
+        top = scales[-1].high
+    elif _strays(len(rest)) < np.count_nonzero(rest < 0):
+        return blank & False  # votes for and against
+    else:  # the top is that of all but a few strays
+        high = np.sort(rest)[-1 - _strays(len(rest))] if len(rest) else 0
+        top = Scale.covering(0, high).high if high > 2 else 1
+    return blank & (1 < top <= 100) & ((ratings < 0) | (top <= 20)).fill_null(False)
+
+
+def _strays(count: int) -> int:
+    """How many of so many ratings may be slips."""
+    return max(1, count // 1_000) if count >= _ENOUGH_TO_SHOW_A_SCALE else 0
+
+
+def _refuse_strays(ratings: pl.Series, name_row: NameRow) -> None:
+    """A few ratings outside the scale of all the others must not change what those mean."""
+    values = ratings.drop_nulls().to_numpy()
+    if len(values) <= _ENOUGH_TO_REACH_A_TOP:
+        return
+    few = _strays(len(values)) or 1
+    low, high = np.partition(values, [few, -1 - few])[[few, -1 - few]]
+    scale = Scale.covering(low, high)
+    shows_scale = high == scale.high > 1 or (_strays(len(values)) and low < high)
+    if shows_scale and scale.high < _UNBOUNDED:
+        rule = f"the rest go up to {scale.high:g}. Correct it, or give min_weight (--min-weight)"
+        RawColumn("rating", ratings, name_row).refuse(~ratings.is_between(0, scale.high), rule)
 
 
 def _dismissing(saves: pl.DataFrame, marked: pl.Series, measure: str) -> pl.DataFrame:

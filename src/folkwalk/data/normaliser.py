@@ -2,33 +2,52 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+from unicodedata import normalize
 
 import polars as pl
 
 from folkwalk.data.dates import times
-from folkwalk.data.frames import attribute_columns, column_names, to_columns
+from folkwalk.data.frames import attribute_columns, column_names, known_columns, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.numbers import amounts, numbers
-from folkwalk.data.raw import FEW_CELLS, NameRow, RawColumn, nearly_all
-from folkwalk.data.schema import SCHEMA, CellType, Column, TableName
+from folkwalk.data.raw import FEW_CELLS, NO_VALUE, NameRow, RawColumn, nearly_all
+from folkwalk.data.schema import SCHEMA, CellType, Column, TableName, marks_of
 from folkwalk.errors import FolkwalkError
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], False
 )
+_STOCK = {
+    name.replace(" ", joint): state
+    for state, names in [
+        (True, "in stock,available,preorder,backorder,on backorder"),
+        (False, "out of stock,unavailable,sold out,discontinued"),
+    ]
+    for name in names.split(",")
+    for joint in (" ", "_", "-", "")
+}
 _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0$"
 
 
-def normalised(table: TableName, source: Any, name_row: NameRow | None = None) -> pl.DataFrame:
-    """The schema's columns that `source` has, in the schema's types. Clean ones are not copied."""
+def normalised(
+    table: TableName, source: Any, name_row: NameRow | None = None, *, unscreened: bool = False
+) -> pl.DataFrame:
+    """The schema's columns that `source` has, in the schema's types. Clean ones are not copied.
+
+    Rows that are yet to be screened keep their `MARKS`, and an event among them may lack its user.
+    """
     name_row = name_row or (lambda row: f"{table}, row {row + 1}")
-    given = to_columns(table, source, name_row)
+    columns, marks = SCHEMA[table], marks_of(table) if unscreened else ()
+    given = to_columns(table, source, name_row, marks)
+    if unscreened and table == "saves":
+        columns = (replace(columns[0], required=False), *columns[1:])
     frame = pl.DataFrame(
         [
             # In a log with kinds of event, a negative quantity is a return.
             normalised_column(column, RawColumn(column.name, cells, name_row), "event" in given)
-            for column in SCHEMA[table]
+            for column in (*columns, *marks)
             if (cells := given.get(column.name)) is not None
         ]
     )
@@ -42,13 +61,17 @@ def _attributes(table: TableName, source: Any) -> dict[Any, pl.Series]:
     """Only a catalogue has them: a log's spare columns may be about its users."""
     if table != "items" or source is None:
         return {}
-    own = {column.name for column in SCHEMA[table]}
-    return attribute_columns(source, [n for n in column_names(table, source) if n not in own])
+    names = column_names(table, source)
+    own = known_columns(table, names, marks_of(table))
+    return attribute_columns(source, [name for name in names if name not in own])
 
 
 def normalised_column(column: Column, raw: RawColumn, signed: bool = False) -> pl.Series:
     """One column under the schema's name. `signed` lets a negative amount pass."""
-    values = amounts(raw, signed=signed) if column.type == "amount" else _READ[column.type](raw)
+    if column.type == "amount":
+        values = amounts(raw, signed=signed)
+    else:
+        values = _flags(raw, counted=True) if column.counted else _READ[column.type](raw)
     if column.type == "id" and column.required and values.has_nulls():
         raw.refuse(values.is_null(), "fill in the id or drop the row")
     return values.alias(column.name)
@@ -60,10 +83,12 @@ def id_pairs(source: Any) -> pl.DataFrame:
     return normalised("saves", {name: given[name] for name in ("user_id", "item_id")})
 
 
-def unused_columns(table: TableName, source: Any) -> list[str]:
+def unused_columns(table: TableName, source: Any, *, unscreened: bool = False) -> list[str]:
     """The columns of `source` that this table has no use for."""
-    known = {column.name for column in SCHEMA[table]} | _attributes(table, source).keys()
-    return [str(name) for name in column_names(table, source) if name not in known]
+    names = column_names(table, source)
+    known = {*known_columns(table, names, marks_of(table) if unscreened else ())}
+    known.update(_attributes(table, source))
+    return [str(name) for name in names if name not in known]
 
 
 def as_time(value: object) -> int | None:
@@ -81,7 +106,9 @@ def as_kind(name: str) -> str | None:
     >>> as_kind("Remove_From-Cart"), as_kind("removeFromCart")
     ('remove from cart', 'remove from cart')
     """
-    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\s_./:-]+", " ", name).lower().split()
+    words = (
+        re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\s_./:-]+", " ", normalize("NFKC", name)).lower().split()
+    )
     return " ".join(words) or None
 
 
@@ -124,11 +151,15 @@ def _kinds(column: RawColumn) -> pl.Series:
     return cells.replace(changed) if changed else cells
 
 
-def _flags(column: RawColumn) -> pl.Series:
+def _flags(column: RawColumn, *, counted: bool = False) -> pl.Series:
     if column.cells.dtype == pl.Boolean:
         return column.cells
-    words = _text(column).str.to_lowercase()
-    flags = words.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+    words = _text(column).replace(NO_VALUE, None).str.to_lowercase()
+    flags = words.replace_strict(
+        _FLAGS | _STOCK if counted else _FLAGS, default=None, return_dtype=pl.Boolean
+    )
+    if counted:
+        flags = flags.fill_null(words.cast(pl.Float64, strict=False).fill_nan(None) > 0)
     column.refuse(flags.is_null() & words.is_not_null(), "give true or false")
     return flags
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from folkwalk.data.raw import Notation, RawColumn, option
+from folkwalk.data.raw import NO_VALUE, Notation, RawColumn, option
 
 _SMALLEST, _LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 _PATTERNS = {
@@ -17,7 +17,7 @@ def numbers(column: RawColumn) -> pl.Series:
     rule = "it must be a number" + column.cure(column.cells.name)
     values = _parsed(column, rule).cast(pl.Float64)
     if not np.isfinite(float(values.sum())):
-        values = values.fill_nan(None) if column.cells.dtype.is_float() else values
+        values = values.fill_nan(None)
         column.refuse(~values.is_finite(), rule)
     return values
 
@@ -50,7 +50,7 @@ def _parsed(column: RawColumn, rule: str) -> pl.Series:
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count():
             return values
-    cells = column.text(rule).replace({"true": "1", "false": "0"})
+    cells = column.text(rule).replace({"true": "1", "false": "0"} | dict.fromkeys(NO_VALUE))
     values = _written(column, cells, notation)
     column.refuse(values.is_null() & cells.is_not_null(), rule)
     return values

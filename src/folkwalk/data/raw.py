@@ -11,6 +11,9 @@ from folkwalk.errors import FolkwalkError, shown
 NameRow = Callable[[int], str]
 #: Up to this many cells, Python is done with them before polars has planned a query.
 FEW_CELLS = 16
+#: How exports from databases and statistics programs spell an empty cell. As tags, they are words.
+NO_VALUE = "NULL", "null", r"\N", "NA", "N/A", "n/a", "NaT"
+_UUID_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class RawColumn:
     notation: Notation | None = None  # None unless it comes from `read`, which has the options
     remarks: list[str] = field(default_factory=list)  # what had to be inferred
 
+    def __post_init__(self) -> None:
+        if isinstance(self.cells.dtype, pl.BaseExtension):  # as Arrow marks UUIDs and JSON
+            self.cells = self.cells.ext.storage()
+
     def refuse(self, bad: pl.Series, rule: str) -> None:
         """Raise for the first bad row, if there is one."""
         if bad.any():
@@ -40,6 +47,12 @@ class RawColumn:
 
     def text(self, rule: str) -> pl.Series:
         """The cells, trimmed. Any that is not text breaks the rule."""
+        if self.cells.dtype == pl.Binary and (self.cells.bin.size() == _UUID_BYTES).all():
+            parts = "(.{8})(.{4})(.{4})(.{4})(.{12})", "$1-$2-$3-$4-$5"
+            distinct = self.cells.unique()
+            return self.cells.replace_strict(
+                distinct, distinct.bin.encode("hex").str.replace(*parts)
+            )
         if self.cells.dtype in (pl.String, pl.Categorical, pl.Enum):
             return trimmed(self.cells.cast(pl.String))
         self.refuse(self.cells.is_not_null(), rule)

@@ -18,6 +18,10 @@ class Column:
     #: What files call it, in groups of names in small letters without separators. The first group
     #: that a file has a name from wins. With none, files call it by its own name.
     usual_names: tuple[str, ...] = ()
+    #: What other libraries call it in a frame.
+    aliases: tuple[str, ...] = ()
+    #: Whether a flag may be a count, of which any above 0 is true.
+    counted: bool = False
 
     @property
     def field(self) -> str:
@@ -33,7 +37,9 @@ THINGS = (
     "product movie film artist track song album book article post page video game "
     "question paper resource document content recipe place venue business anime show"
 )
-_PEOPLE = "member customer person visitor account reader listener viewer profile follower"
+#: Where one of these is negative, the goods came back.
+QUANTITIES = "quantity qty lineitemquantity"
+_PEOPLE = "member customer person visitor account reader listener viewer profile follower reviewer"
 _OTHERS = "friend followee followed following contact"
 _DONE = "read rated played watched viewed ordered purchased reviewed tagged"
 _ACTS = "order purchase review rating event transaction invoice"
@@ -49,12 +55,18 @@ _ITEM_NAMES = (
     "itemid",
     "item",
     f"iid {each(THINGS, 'id')}",
-    "sku isbn asin doi",
+    "sku isbn asin doi stockcode lineitemsku productcode itemcode",
     f"itemname {THINGS} {each(THINGS, 'name')}",
 )
 _FRIEND_NAMES = each(_OTHERS, "id"), f"follows friendname {_OTHERS}"
 _TAG_NAMES = "tag", "tagname tagvalue keyword hashtag", "tagid"
-_WEIGHT_NAMES = "weight", "plays playcount listens listencount count quantity qty", "clicks views"
+_WEIGHT_NAMES = "weight", f"plays playcount listens listencount count {QUANTITIES}", "clicks views"
+# One name a group, since a log may well have two of them.
+_EVENTS = (
+    "event eventtype eventname action actiontype behavior behaviour behaviortype interaction "
+    "interactiontype feedbacktype activitytype kind orderstatus type"
+)
+_EVENT_NAMES = tuple(_EVENTS.split())
 _RATING_NAMES = (
     "rating",
     f"stars userrating myrating yourrating {each(THINGS, 'rating')}",
@@ -69,15 +81,28 @@ _TIME_NAMES = (
     "createdat created savedat addedat added dateadded adddate timeadded ts eventtime when",
     f"{each(_DONE, 'at')} {each(_DONE, 'on')} {each(_ACTS, 'date')} "
     + " ".join(f"date{done}" for done in _DONE.split()),
+    "unixreviewtime unixtime unixtimestamp eventtimestamp occurredat ordertime",
 )
 
 _USER = Column("user_id", "id", required=True, usual_names=_USER_NAMES)
 _ITEM = Column("item_id", "id", required=True, usual_names=_ITEM_NAMES)
-_TIME = Column("timestamp", "time", usual_names=_TIME_NAMES)
+_TIME = Column("timestamp", "time", usual_names=_TIME_NAMES, aliases=("datetime",))
 # A bookmark brings its item's title along. That makes no catalogue: it leaves with the last event.
 _DETAILS = (
     Column("title", "text", usual_names=("title", f"itemtitle {each(THINGS, 'title')}")),
     Column("url", "text", usual_names=("url", "href link uri")),
+)
+#: Columns that only decide which rows count. No table keeps them.
+MARKS = (
+    Column("private", "flag", usual_names=("private", "isprivate"), aliases=("is_private",)),
+    Column(
+        "public",
+        "flag",
+        usual_names=("public", "ispublic", "shared", "isshared"),
+        aliases=("is_public", "shared"),
+    ),
+    Column("visibility", "kind", usual_names=("visibility", "privacy"), aliases=("privacy",)),
+    Column("session_id", "id", usual_names=("sessionid", "session usersession", "anonymousid")),
 )
 
 SCHEMA: dict[TableName, tuple[Column, ...]] = {
@@ -87,7 +112,11 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
         Column("weight", "amount", "1 if missing; 0 is a dismissal", usual_names=_WEIGHT_NAMES),
         _TIME,
         Column(
-            "event", "kind", "Such as view, purchase or dislike", usual_names=("event", "eventtype")
+            "event",
+            "kind",
+            "Such as view, purchase or dislike",
+            usual_names=_EVENT_NAMES,
+            aliases=("event_type",),
         ),
         Column(
             "rating",
@@ -113,6 +142,16 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
         *_DETAILS,
         Column("description", "text", "With the title, its words describe the item"),
         _TIME,
-        Column("available", "flag", usual_names=("available", "isavailable instock")),
+        Column(
+            "available",
+            "flag",
+            usual_names=("available", "isavailable instock", "availability stock stockquantity"),
+            counted=True,
+        ),
     ),
 }
+
+
+def marks_of(table: TableName) -> tuple[Column, ...]:
+    """Only an event has a session."""
+    return MARKS if table == "saves" else MARKS[:-1]

@@ -48,7 +48,8 @@ class TagVocabulary(Vocabulary):
         return self.spellings.take(self.commonest[as_positions(codes)])
 
     def closest(self, id: object) -> str | None:
-        key = super().closest(fold([str(canonical(id))], self.stem)[0])
+        plain, genre = fold([str(canonical(id)), f"genre:{id}"], self.stem)
+        key = genre if self.words.find_one(genre) >= 0 else super().closest(plain)
         return None if key is None else str(self.take([self.words.find_one(key)]).item())
 
     def _find_one(self, value: object) -> int:

@@ -19,6 +19,7 @@ from folkwalk.models.costs import Cost, check_batch, check_fit
 from folkwalk.options import ListOptions
 from folkwalk.recommender import answers, frames, model_file
 from folkwalk.recommender.answers import Batch
+from folkwalk.recommender.filters import unknown_tags
 from folkwalk.recommender.ids import (
     Id,
     Ids,
@@ -214,6 +215,10 @@ class Recommender:
     def _frames(
         self, batch: Batch, owners: Any, k: int, options: ListOptions
     ) -> Iterator[pl.DataFrame]:
+        if (tagged := options.get("tagged")) is not None:
+            options = options | {"tagged": as_many(tagged, "tag")}  # it may be an iterator
+            for message in unknown_tags(self.view, options["tagged"]):
+                warnings.warn(message, FolkwalkWarning, stacklevel=5)
         answer = answers.lists(self.view, batch, k, options)
         if batch.count > 1:
             check_batch(self.model, self._cost, self.graph, batch.count)

@@ -13,6 +13,7 @@ from folkwalk.kernels.jit import Array
 from folkwalk.options import OPTIONS
 from folkwalk.recommender import answers
 from folkwalk.recommender.answers import Batch, Entries, Ranking
+from folkwalk.recommender.filters import unknown_tags
 from folkwalk.recommender.ids import code_of, seed_codes
 from folkwalk.recommender.overlay import Recent
 from folkwalk.recommender.reasons import Why, by_row, explanation
@@ -25,7 +26,7 @@ _USERS_A_TURN = 32
 
 
 def recommend(view: LiveView, asked: requests.UserItems) -> responses.ItemList:
-    return {"items": _one_list(view, _for_users(view, [asked.user], asked), asked)}
+    return _one_list(view, _for_users(view, [asked.user], asked), asked)
 
 
 def recommend_for(view: LiveView, asked: requests.Seeded) -> responses.ItemList:
@@ -33,8 +34,8 @@ def recommend_for(view: LiveView, asked: requests.Seeded) -> responses.ItemList:
     seeds = {"item": asked.items, "tag": asked.tags, "friend": asked.friends}
     codes, ignored = seed_codes(view, required=asked.user is None, **seeds)
     user = None if asked.user is None else _for_users(view, [asked.user], asked)
-    items = _one_list(view, answers.for_seeds(view, codes, user), asked)
-    return {"items": items, "ignored": [id for _, id in ignored]} if ignored else {"items": items}
+    listed = _one_list(view, answers.for_seeds(view, codes, user), asked)
+    return listed | {"ignored": [id for _, id in ignored]} if ignored else listed
 
 
 def recommend_in_turns(
@@ -58,7 +59,7 @@ def recommend_in_turns(
 
 def similar_items(view: LiveView, asked: requests.SimilarItems) -> responses.ItemList:
     batch = answers.like_items(view, code_of(view, "item", asked.item))
-    return {"items": _one_list(view, batch, asked)}
+    return _one_list(view, batch, asked)
 
 
 def similar_users(view: LiveView, asked: requests.UserPage) -> responses.People:
@@ -129,8 +130,11 @@ def _options(asked: requests.ItemPage) -> Any:
     return {name: getattr(asked, name, None) for name in OPTIONS}
 
 
-def _one_list(view: LiveView, batch: Batch, asked: requests.ItemPage) -> list[Any]:
-    return _rows(view, answers.lists(view, batch, asked.k, _options(asked))(slice(0, 1)))
+def _one_list(view: LiveView, batch: Batch, asked: requests.ItemPage) -> responses.ItemList:
+    options = _options(asked)
+    items = _rows(view, answers.lists(view, batch, asked.k, options)(slice(0, 1)))
+    warnings = unknown_tags(view, options["tagged"])
+    return {"items": items, "warnings": warnings} if warnings else {"items": items}
 
 
 def _rows(view: LiveView, entries: Entries) -> list[Any]:

@@ -12,6 +12,7 @@ from folkwalk.data.ids import canonical
 from folkwalk.data.meanings import Meanings, Scale
 from folkwalk.data.normaliser import normalised
 from folkwalk.data.schema import SCHEMA
+from folkwalk.data.screening import without_private_tags
 from folkwalk.data.tables import Frames
 from folkwalk.errors import FolkwalkError
 
@@ -41,6 +42,8 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
             frame = normalised(columns, rows, f"{side}.{table}[{{}}]".format)
             if (side, table) == ("remove", "saves"):
                 frame = meanings.removals(frame)
+            elif (side, table) == ("add", "tags"):
+                frame = without_private_tags(frame).rows
             elif table == "saves":
                 frame, judged, _ = meanings.judged(frame, request.get("min_weight"))
                 if judged.doubt:

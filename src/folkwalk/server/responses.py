@@ -30,9 +30,10 @@ class ListedItem(Item, Because):
 
 
 class ItemList(TypedDict):
-    """`ignored` has the seeds that the server does not know."""
+    """`ignored` has the seeds that the server does not know; `warnings`, a tag in `tagged`."""
 
     items: list[ListedItem]
+    warnings: NotRequired[list[str]]
     ignored: NotRequired[list[Id]]
 
 

@@ -9,9 +9,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import NumericType, StructType
 
+from folkwalk.data import frames
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.normaliser import as_kind, normalised
-from folkwalk.data.schema import TableName
+from folkwalk.data.schema import MARKS, TableName, marks_of
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.spark.frames import collected, selected
 from folkwalk.spark.tasks import mapped
@@ -26,7 +27,8 @@ _PLAIN_WEIGHTS = 1e-20, 1e20
 
 def known_columns(table: TableName, frame: DataFrame) -> DataFrame:
     """The columns that this table knows. A missing one is refused before any job runs."""
-    return selected(table, frame, normalised(table, {name: [] for name in frame.columns}).columns)
+    known = frames.known_columns(table, frame.columns, marks_of(table))
+    return selected(table, frame, known).toDF(*(column.name for column in known.values()))
 
 
 def gathered(
@@ -37,7 +39,8 @@ def gathered(
     Equal rows travel once, with their number. If `add_up`, so do a pair's undated events of one
     kind, with the sum of their weights. Nothing else is merged, so a bad cell cannot hide.
     """
-    is_plain, weight = sql.lit(add_up and table == "saves"), sql.lit(1.0)
+    add_up = add_up and table == "saves" and not _needs_screening(events)
+    is_plain, weight = sql.lit(add_up), sql.lit(1.0)
     for name in {"timestamp", "rating", "title"} & {*events.columns}:
         is_plain &= events[name].isNull()
     if "weight" in events.columns:
@@ -50,8 +53,14 @@ def gathered(
     groups = marked.groupBy(*events.columns, sql.isnull(_TOTAL))
     totals = groups.agg(sql.count("*").alias(_REPEATS), sql.sum(_TOTAL).alias(_TOTAL))
     parts = collected(totals.select(*events.columns, _REPEATS, _TOTAL), events.columns)
-    frames = [_spelled_out(table, part, meanings) for part in parts]
-    return pl.concat(frames, how="diagonal_relaxed", rechunk=True) if frames else None
+    rows = [_spelled_out(table, part, meanings) for part in parts]
+    return pl.concat(rows, how="diagonal_relaxed", rechunk=True) if rows else None
+
+
+def _needs_screening(events: DataFrame) -> bool:
+    """Rows that are left out are counted, and weighed against the rest, one by one."""
+    guest = sql.coalesce(sql.trim(events["user_id"].cast("string")), sql.lit("")) == ""
+    return any(mark.name in events.columns for mark in MARKS) or not events.where(guest).isEmpty()
 
 
 def _spelled_out(table: TableName, rows: pl.DataFrame, meanings: Meanings) -> pl.DataFrame:

@@ -27,6 +27,7 @@ def dataset(
     stem: str | None = None,
     events: Mapping[str, Meaning] | None = None,
     min_weight: float | None = None,
+    include_private: bool = False,
 ) -> Dataset:
     """`folkwalk.Dataset` for Spark DataFrames, which may be mixed with local tables.
 
@@ -37,12 +38,12 @@ def dataset(
     tables: dict[TableName, Any] = dict(zip(SCHEMA, (saves, tags, friends, items), strict=True))
     spread = {name: known_columns(name, each) for name, each in tables.items() if is_spark(each)}
     for name, frame in spread.items():
-        unused_note(name, {column: [] for column in tables[name].columns})
+        unused_note(name, {column: [] for column in tables[name].columns}, unscreened=True)
         rows = gathered(name, frame, meanings, add_up=min_weight is None)
         if rows is not None:
-            rows = normalised(name, rows, partial(located, name, rows))
+            rows = normalised(name, rows, partial(located, name, rows), unscreened=True)
         tables[name] = rows
-    return make(*tables.values())
+    return make(*tables.values(), include_private=include_private)
 
 
 def fit(
@@ -56,6 +57,7 @@ def fit(
     stem: str | None = None,
     events: Mapping[str, Meaning] | None = None,
     min_weight: float | None = None,
+    include_private: bool = False,
     threads: int | None = None,
 ) -> Recommender:
     """`folkwalk.fit` on the `dataset` of these tables. It runs on `threads` of the driver."""
@@ -69,5 +71,6 @@ def fit(
         stem=stem,
         events=events,
         min_weight=min_weight,
+        include_private=include_private,
     )
     return training.fit(data, model, threads=budget)

@@ -1,7 +1,7 @@
 """Bookmark exports, Netscape HTML and Pinboard JSON: one person a file, named by the file."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -24,15 +24,17 @@ class _Links(HTMLParser):
         self.attributes: list[dict[str, str | None]] = []
         self.titles: list[list[str]] = []
         self.lines: list[int] = []
-        self._in_link = False
+        self._in_link = self._in_note = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "a":
+        if tag in ("dt", "dd"):
+            self._in_note = tag == "dd"
+        if tag == "a" and not self._in_note:
             self.attributes.append(dict(attrs))
             self.titles.append([])
             self.lines.append(self.getpos()[0])
         if tag in ("a", "dt", "dd"):
-            self._in_link = tag == "a"
+            self._in_link = tag == "a" and not self._in_note
 
     def handle_endtag(self, tag: str) -> None:
         self._in_link &= tag != "a"
@@ -43,7 +45,7 @@ class _Links(HTMLParser):
 
 
 def read_netscape(content: bytes, request: Request) -> list[RawTable]:
-    text = decode(content, request.label, request.options.encoding)
+    text = decode(content, request.label, request.options.encoding, html=True)
     if not re.search(r"NETSCAPE-Bookmark-file|<DT>\s*<A\s", text, re.IGNORECASE):
         raise FolkwalkError(
             f"{request.label} is not a bookmark export. Export it again, as bookmarks or CSV."
@@ -65,68 +67,31 @@ def read_netscape(content: bytes, request: Request) -> list[RawTable]:
         | {"title": [" ".join("".join(parts).split()) for parts in links.titles]},
         schema=dict.fromkeys([*_ATTRIBUTES, "title"], pl.String),
     ).with_columns(pl.col("time").replace("0", None))
-    return [_table(cells, request, "bookmark HTML", ",", lambda row: f"line {links.lines[row]}")]
-
-
-def is_pinboard(names: Sequence[str], request: Request) -> bool:
-    names_a_user = "user" in stated_columns(request.options) or any(
-        simplify(name).startswith("user") for name in names
-    )
-    return {"href", "description"} <= set(names) and ("shared" in names or not names_a_user)
-
-
-def owner_column(names: Sequence[str], request: Request) -> str | None:
-    """Where several people's Pinboard exports were joined, the key that tells them apart."""
-    stated = stated_columns(request.options).get("user")
-    options = replace(request.options, columns={"user": stated} if stated in names else None)
-    place = replace(request, role=None, options=options).match(names).get("user")
-    return None if place is None else names[place]
-
-
-def pinboard_table(
-    column: Callable[[str], pl.Series],
-    owner: str | None,
-    request: Request,
-    locate: Callable[[int], str],
-) -> RawTable:
-    tags = column("tags")
-    if tags.dtype == pl.String and not request.options.include_private:
-        tags = tags.str.replace_all(r"(^|\s)\.\S+", "")  # a leading dot makes a tag private
-    shared, address = column("shared"), column("href")
-    if not shared.dtype == address.dtype == pl.String:
-        raise FolkwalkError(f"{request.label}: href and shared must be text, and one is a list.")
-    cells = pl.DataFrame(
-        {
-            "item": address,
-            "time": column("time"),
-            "tags": tags,
-            "private": ~shared.str.to_lowercase().is_in(["yes", "true", "1"]),
-            "title": column("description"),
-            **({} if owner is None else {"user": column(owner)}),
-        }
-    )
-    return _table(cells, request, "Pinboard JSON", " ", locate)
-
-
-def _table(
-    cells: pl.DataFrame,
-    request: Request,
-    format: str,
-    tag_separator: str,
-    locate: Callable[[int], str],
-) -> RawTable:
-    address = trimmed(cells["item"])
-    cells = cells.with_columns(item=address, url=address)
-    remarks = []
-    if "user" not in cells:
-        cells = cells.with_columns(user=pl.lit(request.stem))
-        remarks.append(f"the bookmarks of {request.stem}")
-    # Options that were given for the tables beside it must not upset a fixed format.
-    options = replace(request.options, tag_separator=tag_separator, date_format=None)
+    cells = cells.with_columns(trimmed(cells["item"])).with_columns(url="item")
     positions = {name: place for place, name in enumerate(cells.columns)}
-    table = RawTable(
-        replace(request, options=options), format, cells.columns, positions, cells, locate, remarks
-    )
+    lines = [f"line {line}" for line in links.lines]
+    table = RawTable(request, "bookmark HTML", cells.columns, positions, cells, lines.__getitem__)
+    return [as_bookmarks(table, ",")]
+
+
+def pinboard_request(names: Sequence[str], request: Request) -> Request | None:
+    """How to match these keys, if they are Pinboard's. Joined exports have a user's key too."""
+    user = stated_columns(request.options).get("user")
+    has_user = user is not None or any(simplify(name).startswith("user") for name in names)
+    if not {"href", "description"} <= set(names) or (has_user and "shared" not in names):
+        return None
+    columns = {"title": "description"} | ({"user": user} if user in names else {})
+    return replace(request, role="saves", options=replace(request.options, columns=columns))
+
+
+def as_bookmarks(table: RawTable, tag_separator: str) -> RawTable:
+    # Options that were given for the tables beside it must not upset a fixed format.
+    options = replace(table.request.options, tag_separator=tag_separator, date_format=None)
+    table.request = replace(table.request, options=options)
+    if "user" not in table.cells:
+        table.give_to_owner()
+    table.check_shapes()
+    address = table.raw("item").text("it must be an address")
     on_the_web = address.str.contains(r"(?i)^(https?|ftp)://").fill_null(False)
     table.leave_out(~on_the_web, "links that are not web addresses")
     return table

@@ -2,59 +2,78 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from folkwalk.data.raw import column_option, option
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.schema import SCHEMA, THINGS, Column, TableName, each
+from folkwalk.data.schema import MARKS, SCHEMA, THINGS, Column, TableName, each
 from folkwalk.errors import FolkwalkError
 
 Positions = dict[str, int]  # our name for a column, and its place in the file
 
-#: The columns that a file can have: the schema's, and those that are turned into them.
-#: Where two tables share a name, the earlier one has the usual names.
-FIELDS = {column.field: column for table in reversed(SCHEMA.values()) for column in table} | {
-    "tags": Column(
+_FILES_OWN = (
+    Column(
         "tags",
         "text",
         usual_names=("tags", "taglist keywords hashtags labels topics bookshelves shelves"),
     ),
-    "genres": Column("genres", "text", usual_names=("genres", "genre")),
-    "private": Column("private", "flag", usual_names=("private", "isprivate")),
+    Column("genres", "text", usual_names=("genres", "genre")),
+    Column("value", "number", "A rating event's rating", usual_names=("eventvalue", "value")),
+)
+#: The columns that a file can have: the schema's, and those that are turned into them.
+FIELDS: dict[str, Column] = {}
+for _column in chain(*SCHEMA.values(), MARKS, _FILES_OWN):
+    FIELDS.setdefault(_column.field, _column)
+_GROUPS = {
+    field: [set(group.split()) for group in column.usual_names or [field]]
+    for field, column in FIELDS.items()
 }
-_USUAL_NAMES = {field: column.usual_names or (field,) for field, column in FIELDS.items()}
-_NOT_OF_A_NAME = re.compile(r"\(\d+ ?(-|–|to) ?\d+\)|[\W_]")
-_GROUPS = {field: [set(g.split()) for g in groups] for field, groups in _USUAL_NAMES.items()}
-_KNOWN = set[str]().union(*(group for groups in _GROUPS.values() for group in groups))
-_FIELD_NAMES = {field: field for field in _USUAL_NAMES} | {
-    "userid": "user",
-    "itemid": "item",
-    "friendid": "friend",
-    "timestamp": "time",
-}
+_KNOWN = set[str]().union(*chain(*_GROUPS.values()))
+_MARKS = {mark.field for mark in MARKS} - {"session"}
 _FIELDS_OF: dict[TableName | None, set[str]] = {
-    None: set(_USUAL_NAMES),
-    "saves": set(_USUAL_NAMES) - {"friend"},
-    "tags": set(_USUAL_NAMES) - {"friend"},
-    "friends": {"private", *(column.field for column in SCHEMA["friends"])},
-    "items": set(_USUAL_NAMES) - {"user", "friend", "weight", "rating", "event"},
+    None: set(FIELDS),
+    "saves": set(FIELDS) - {"friend"},
+    "tags": set(FIELDS) - {"friend"},
+    "friends": {column.field for column in SCHEMA["friends"]} | _MARKS,
+    "items": {column.field for column in SCHEMA["items"]} | _MARKS | {"tag", "tags", "genres"},
 }
+_NOT_OF_A_NAME = re.compile(r"\(\d+ ?(-|–|to) ?\d+\)|:(token|float)(_seq)?$|[\W_]")
+# Failing any usual name, one that ends like this will do.
+_ENDINGS = {
+    "user": ("userid", "customerid"),
+    "item": tuple(each(f"item {THINGS}", "id").split()),
+    "url": ("uri", "permalink"),
+}
+_OF_AN_ORDER = re.compile(r"(order|invoice)(id|no|number)?$|lineitem|subtotal|financialstatus")
+_LIKELY = {
+    "user": re.compile(r"user|mail|customer|member|owner|client|buyer|^who$|^by$|by$"),
+    "item": re.compile(r"item|product|sku|code|title|name|id$"),
+}
+_SHOWN_COLUMNS = 12
 
 
 def simplify(name: str) -> str:
-    """`User ID`, `userId` and `user_id` are one name, as are `Rating` and `Rating (1-5)`."""
+    """`User ID`, `userId` and `user_id:token` are one name, as are `Rating` and `Rating (1-5)`."""
     return _NOT_OF_A_NAME.sub("", name).casefold()
+
+
+def is_usual(name: str) -> bool:
+    return name in _KNOWN
 
 
 def stated_columns(options: ReadOptions) -> dict[str, str | int | None]:
     """The caller's `columns`, under our names. Digits are a position."""
     stated: dict[str, str | int | None] = {}
+    ours = {simplify(name): field for field, of in FIELDS.items() for name in (field, of.name)}
     for name, column in (options.columns or {}).items():
-        field = _FIELD_NAMES.get(simplify(str(name)))
+        field = ours.get(simplify(str(name)))
         if field is None:
             raise FolkwalkError(
-                f'columns= (--column) names "{name}". Put one of {", ".join(_USUAL_NAMES)} '
+                f'columns= (--column) names "{name}". Put one of {", ".join(FIELDS)} '
                 f"first and the file's column second, as in {column_option('user', 'member')}."
             )
+        if field in stated or isinstance(column, list | tuple):
+            raise FolkwalkError(f"columns= (--column) gives {field} twice. Give it one column.")
         text = "" if column is None else str(column)
         stated[field] = int(text) if text.isdecimal() else text or None
     return stated
@@ -74,7 +93,14 @@ def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | No
     for index, row in enumerate(rows[:1] if fewest_columns(options) else rows):
         if len(known.intersection(map(simplify, row))) >= 2:
             return index
-    return None
+    return 0 if fewest_columns(options) and _has_words_over_numbers(rows) else None
+
+
+def _has_words_over_numbers(rows: Sequence[Sequence[str]]) -> bool:
+    columns = zip(*(row for row in rows if any(row)), strict=False)
+    digits = [[cell.strip().replace(".", "").isdigit() for cell in cells] for cells in columns]
+    words = not any(column[0] for column in digits)
+    return words and sum(len(column) > 1 and all(column[1:]) for column in digits) >= 2
 
 
 def below_title(rows: Sequence[Sequence[str]]) -> int:
@@ -110,52 +136,83 @@ def match_columns(
             places = [place for place in places if place not in found.values()]
             if len(places) > 1:
                 first, second = (names[place] for place in places[:2])
+                choices = places[:2] if first == second else [first, second]
                 raise FolkwalkError(
                     f'{label}: both "{first}" and "{second}" could be the {field}. '
-                    f"Choose with {column_option(field, first)}."
+                    f"Choose with {' or '.join(column_option(field, one) for one in choices)}."
                 )
             if places:
                 found[field] = places[0]
                 return
 
-    claim("user", *_GROUPS["user"])
+    def ending(field: str) -> set[str]:
+        return {name for name in simple if name.endswith(_ENDINGS[field])}
+
+    claim("user", *_GROUPS["user"], ending("user"), *_GROUPS["session"])
     claim("friend", *_GROUPS["friend"])
     # Beside a user, a bare `id` numbers the rows and a bare `name` may be the user's.
-    catalogue = "user" not in found and (
-        role == "items"
-        or "title" in simple
-        or simplify(stem) in each(f"item {THINGS}", "s").split()
-    )
+    catalogue = "user" not in found and role != "saves"
+    catalogue &= role == "items" or "title" in simple or _names_things(stem)
     claim("item", *_GROUPS["item"][:3], {"id"} if catalogue else set(), *_GROUPS["item"][3:])
+    if not found and len(numbers := {"tagid", "id"} & set(simple)) == 1:
+        claim("tag", *_GROUPS["tag"][:-1], {"name"} if "tag" in stem.lower() else set())
+        if "tag" in found and not ending("item") and not _GROUPS["url"][0] & set(simple):
+            return found | {"tag number": simple.index(numbers.pop())}
+    # What else stands on an order's line, such as its tags, is about the order or the customer.
+    is_order = any(map(_OF_AN_ORDER.match, simple))
     for field, groups in _GROUPS.items():
-        claim(field, *groups)
-    claim("title", {"itemname", *each(THINGS, "name").split()})
-    if "user" not in found:
-        claim("title", {"name"})
+        if not (is_order and field in ("tag", "tags")):
+            claim(field, *groups)
+    claim("title", {"itemname", "lineitemname", *each(THINGS, "name").split()})
+    claim("title", {"description"} if is_order else {"name"} if "user" not in found else set())
+    if not found.keys() & {"item", "url", "title"}:
+        claim("item", ending("item"))
+    if "item" not in found:
+        claim("url", ending("url"))
     for stand_in in ("url", "title"):
         if stand_in in found and "friend" not in found:
             found.setdefault("item", found[stand_in])
-    return _usable(found, names, label, role)
+    return _usable(found, names, label, stem, role)
+
+
+def _names_things(stem: str) -> bool:
+    return simplify(stem) in each(f"item {THINGS}", "s").split()
+
+
+def is_personal(names: Sequence[str], found: Positions, stem: str, role: TableName | None) -> bool:
+    """Whether a table with no user column is one person's export, and not a catalogue."""
+    spare = [simplify(name) for at, name in enumerate(names) if at not in found.values()]
+    if "user" in found or "item" not in found or any(map(_LIKELY["user"].search, spare)):
+        return False
+    if role is not None:
+        return role == "saves" and (not spare or bool(found.keys() & {"title", "url"}))
+    own_rating = "rating" in found and simplify(names[found["rating"]]).startswith(("my", "your"))
+    bookmarks = "time" in found and found["item"] == found.get("url") and "available" not in found
+    return own_rating or (bookmarks and not _names_things(stem))
 
 
 def _usable(
-    found: Positions, names: Sequence[str], label: str, role: TableName | None
+    found: Positions, names: Sequence[str], label: str, stem: str, role: TableName | None
 ) -> Positions:
     """The columns that the file's role has a use for."""
+    if "event" not in found or "rating" in found:
+        found.pop("value", None)
+    if is_personal(names, found, stem, role):
+        return found
     if role is None and "friend" in found and "item" not in found:
         role = "friends"
-    elif (
-        role is None and "user" not in found and found.get("title") not in (None, found.get("item"))
-    ):
-        role = "items"  # any rating or count here is the item's own average or total
+    elif role in (None, "tags") and "user" not in found:
+        titled = found.get("title") not in (None, found.get("item"))
+        titled &= not any(_OF_AN_ORDER.match(simplify(name)) for name in names)
+        if titled or found.keys() & {"tag", "tags", "genres"}:
+            # Any rating or count here is the item's own average or total.
+            found = {field: at for field, at in found.items() if field in _FIELDS_OF["items"]}
     found = {field: place for field, place in found.items() if field in _FIELDS_OF[role]}
-    if role == "tags" and "user" not in found:
-        found = {field: at for field, at in found.items() if field not in ("weight", "rating")}
 
     needed = ["user", "friend"] if role == "friends" else ["item"]
     # Items beside nothing but unknown columns are more likely saves than a catalogue.
-    bare = role is None and found.keys() <= {"item", "time"} and len(names) > len(found)
-    if role == "saves" or bare or found.keys() & {"weight", "rating"}:
+    bare = role is None and found.keys() <= {"item", "time", "event"} and len(names) > len(found)
+    if role == "saves" or (bare and not _names_things(stem)) or found.keys() & {"weight", "rating"}:
         needed.append("user")
     if role == "tags" and not found.keys() & {"tags", "genres"}:
         needed.append("tag")
@@ -164,12 +221,18 @@ def _usable(
     for field in needed:
         if field not in found:
             raise missing_column(field, names, label)
+    if "user" not in found:  # other files may know the items by another of a catalogue's ids
+        spare = ((at, simplify(name)) for at, name in enumerate(names) if at not in found.values())
+        found |= {f"key {name}": at for at, name in spare if name.endswith(_ENDINGS["item"])}
     return found
 
 
 def missing_column(field: str, names: Sequence[str], label: str) -> FolkwalkError:
-    shown = ", ".join(repr(name[:40]) for name in names[:12])
+    hint = _LIKELY.get(field, re.compile(field))
+    likely = sorted(names, key=lambda name: not hint.search(simplify(name)))
+    shown = ", ".join(repr(name[:40]) for name in likely[:_SHOWN_COLUMNS])
+    more = f" and {len(names) - _SHOWN_COLUMNS} more" if len(names) > _SHOWN_COLUMNS else ""
     return FolkwalkError(
-        f"{label}: no {field} column among {shown}. Name it with {column_option(field)}, give "
-        f"positions from 0 if there is no header, or check {option('separator')}."
+        f"{label}: no {field} column among {shown}{more}. Name it with {column_option(field)}, "
+        f"give positions from 0 if there is no header, or check {option('separator')}."
     )

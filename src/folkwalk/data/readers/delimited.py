@@ -17,7 +17,16 @@ from folkwalk.data.readers.files import decode, empty_file
 from folkwalk.data.readers.raw_table import HEADER_SEARCH_ROWS, RawTable, Request, grid_table
 from folkwalk.errors import FolkwalkError
 
-_SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
+_SEPARATORS = {
+    ",": "commas",
+    "\t": "tabs",
+    ";": "semicolons",
+    "|": "bars",
+    "::": "double colons",
+    " ": "spaces",
+}
+# As many separators in one cell of several lines, each line a full row, do not come by chance.
+_SWALLOWED_SEPARATORS = 4
 
 
 class _Layout(NamedTuple):
@@ -38,9 +47,13 @@ def read_delimited(content: bytes, request: Request) -> list[RawTable]:
         cells, most = layout.width * text.count("\n"), max(limits.SPARSE_CELLS, 2 * len(text))
         limits.check(request.label, cells, most, "mostly empty cells", "Remove the empty lines.")
 
-    body = _parse_regular(text, layout)
+    body = _parse_unquoted(text, layout, request.label)
+    if body is None:
+        body = _parse_regular(text, layout)
     if body is None:
         body = _parse_irregular(text, layout, request.label)
+    if '"' in text and len(body) + layout.lines_above < text.count("\n"):
+        _refuse_swallowed_rows(body, layout, request.label)
     kind = f"text with {_SEPARATORS.get(layout.separator, repr(layout.separator))}"
     table = grid_table(request, kind, layout.header, body, _line_finder(body, layout))
     table.may_group_with_points = layout.separator == ";"
@@ -76,7 +89,7 @@ def _find_layout(text: str, request: Request) -> _Layout:
     # The limit is the whole process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     splits = {
-        mark: [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines]
+        mark: [_split(line, mark) for line in lines]
         for mark in ([options.separator] if options.separator else _SEPARATORS)
     }
     headers = {mark: find_header(rows, options) for mark, rows in splits.items()}
@@ -86,10 +99,10 @@ def _find_layout(text: str, request: Request) -> _Layout:
         _, at, mark = min(found, key=lambda candidate: candidate[:2])
         return _Layout(mark, splits[mark][at], len(splits[mark][at]), at + 1)
 
-    def fit(mark: str) -> tuple[bool, bool, bool]:
+    def fit(mark: str) -> tuple[bool, bool, bool, bool]:
         widths = [len(row) for row in splits[mark] if any(row)] or [0]
         wide_enough = max(widths) >= max(2, fewest_columns(options))
-        return wide_enough, mark != " ", len(set(widths)) == 1
+        return wide_enough, mark != " ", len(set(widths)) == 1, mark in ("\t", "::")
 
     mark = max(splits, key=fit)
     if fewest_columns(options):
@@ -99,12 +112,58 @@ def _find_layout(text: str, request: Request) -> _Layout:
     return _Layout(mark, splits[mark][first], len(splits[mark][first]), first + 1)
 
 
+def _split(line: str, mark: str) -> list[str]:
+    if len(mark.encode()) > 1:
+        return [cell.strip().strip('"') for cell in line.split(mark)]
+    return next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+
+
 def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
 
 
 def _schema(layout: _Layout) -> dict[str, type[pl.String]]:
     return {str(place): pl.String for place in range(layout.width)}
+
+
+def _parse_unquoted(text: str, layout: _Layout, label: str) -> pl.DataFrame | None:
+    """A row a line. Most writers of tabs, bars and longer separators leave a cell's quotes bare."""
+    mark, width = layout.separator, layout.width
+    long = len(mark.encode()) > 1
+    if not long and not (mark in "\t|" and '"' in text):
+        return None
+    lines = pl.read_lines(text.encode()).to_series().slice(layout.lines_above)
+    counts = lines.str.count_matches(mark, literal=True) + 1
+    if long and (wide := counts > width).any():
+        row = wide.arg_true()[0]
+        raise _too_wide(f"{label}, line {layout.lines_above + row + 1}", counts[row], layout)
+    if not long and ((counts > width) | (counts < width) & lines.str.contains('"')).any():
+        return None  # a quoted cell holds a separator or a line break
+    cell = pl.all().str.strip_chars().str
+    inside = cell.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
+    cells = lines.str.split_exact(mark, width - 1).struct.unnest()
+    quoted = [each.name for each in cells if each.str.contains('"', literal=True).any()]
+    whole = pl.when(cell.contains(r'^"([^"]|"")*"$')).then(inside).otherwise(pl.all())
+    return cells.with_columns(cells.select(quoted).select(whole)) if quoted else cells
+
+
+def _refuse_swallowed_rows(body: pl.DataFrame, layout: _Layout, label: str) -> None:
+    """Two stray quotes pass for one long cell, which then holds every row between them."""
+    marks = pl.all().str.count_matches(layout.separator, literal=True)
+    rows = pl.all().str.count_matches("\n", literal=True) * (layout.width - 1)
+    swallowed = pl.any_horizontal((marks == rows) & (marks >= _SWALLOWED_SEPARATORS))
+    if len(found := body.select(swallowed).to_series().arg_true()):
+        raise FolkwalkError(
+            f"{label}, {_line_finder(body, layout)(found[0])}: a quote opens a cell that takes in "
+            "the rows below it. Close the quote, and double any quote inside the cell."
+        )
+
+
+def _too_wide(where: str, count: int, layout: _Layout) -> FolkwalkError:
+    return FolkwalkError(
+        f"{where}: {count} cells, where the table has {layout.width} columns. "
+        f"Remove {layout.separator!r} from the cell, or in CSV put quotes around it."
+    )
 
 
 def _parse_regular(text: str, layout: _Layout) -> pl.DataFrame | None:
@@ -146,10 +205,7 @@ def _parse_irregular(text: str, layout: _Layout, label: str) -> pl.DataFrame:
             row = lines[start].rstrip("\n").split(mark)  # many TSV writers never quote
         if len(row) != width:
             if "".join(row[width:]).strip():
-                raise FolkwalkError(
-                    f"{where}: {len(row)} cells, where the table has {width} columns. "
-                    f"Put quotes around a cell that contains {mark!r}."
-                )
+                raise _too_wide(where, len(row), layout)
             row = (row + [""] * width)[:width]
         rows.append(row)
     columns = [[row[place] for row in rows] for place in range(width)]

@@ -4,12 +4,12 @@ import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
@@ -27,6 +27,11 @@ class File:
     label: str  # what messages call it
     load: Callable[[], bytes]
     allowance: int  # the most bytes that it may unpack to
+    presets: Mapping[str, Any] | None = None  # the options for a file of a public set
+
+    @property
+    def base_name(self) -> str:
+        return self.name.rpartition("/")[2]
 
     @property
     def _plain_name(self) -> PurePosixPath:
@@ -118,16 +123,35 @@ def empty_file(label: str) -> FolkwalkError:
     return FolkwalkError(f"{label} is empty. Export it again.")
 
 
-def decode(content: bytes, label: str, encoding: str | None) -> str:
+def decode(content: bytes, label: str, encoding: str | None, *, html: bool = False) -> str:
+    """The text, with every character as it was meant, or an error that names the line."""
+    from bs4.dammit import EncodingDetector, UnicodeDammit  # slow to import
+
     if not content.lstrip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or only a byte-order mark
         raise empty_file(label)
-    if encoding is None:
-        from bs4 import UnicodeDammit  # slow to import, and Parquet has no need of it
-
-        return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     try:
+        if encoding is None:
+            declared = html and EncodingDetector.find_declared_encoding(content, is_html=True)
+            usual = ["utf-8", declared or "cp1252"]
+            found = UnicodeDammit(content, user_encodings=usual)
+            encoding = found.detector.sniffed_encoding or "utf-8"
+            exact = not found.contains_replacement_characters
+            legacy = encoding == "utf-8" and found.original_encoding == usual[1]
+            if exact and (found.original_encoding == encoding or (legacy and not _mixed(content))):
+                return found.unicode_markup or ""
         return content.decode(encoding).removeprefix("\ufeff")
-    except (LookupError, UnicodeError) as error:
+    except UnicodeDecodeError as error:
+        line = content[: error.start].decode(error.encoding, "replace").count("\n") + 1
         raise FolkwalkError(
-            f"{label} cannot be read as {encoding} ({error}). Check {option('encoding')}."
+            f"{label}, line {line}: these bytes are not {encoding} text. "
+            f"Correct the line, or give the file's {option('encoding')}."
         ) from error
+    except (LookupError, UnicodeError) as error:
+        raise FolkwalkError(f"{option('encoding')} is {encoding!r}, which is unknown.") from error
+
+
+def _mixed(content: bytes) -> bool:
+    """Whether it is UTF-8 with some bad bytes. In other encodings, few bytes pair up as UTF-8."""
+    text = content.decode(errors="ignore")
+    sound = len(text.encode())
+    return 4 * (sound - len(text)) >= len(content) - sound

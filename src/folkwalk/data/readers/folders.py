@@ -9,11 +9,14 @@ from folkwalk.data.readers.files import File, disk_file, opening, zip_files
 from folkwalk.data.readers.formats import SUFFIXES
 from folkwalk.errors import FolkwalkError
 
-_DOCUMENT = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|citation)(\b|_)", re.I)
+_DOCUMENT = re.compile(
+    r"(readme|licen[cs]e|copying|notice|changelog|citation|checksums?)(\b|_)", re.I
+)
 _HELD_OUT_WORD = r"(test|testing|val|valid|validation|dev|eval|holdout|held[-_ ]?out)\d*"
 _HELD_OUT = re.compile(rf"^{_HELD_OUT_WORD}($|[-_. ])|[-_. ]{_HELD_OUT_WORD}$", re.I)
 _ABOUT_PEOPLE = re.compile(r"users|members|customers|people|profiles", re.I)
 _HIDDEN = (".", "_", "~$")  # also Spark's markers, macOS's zip extras and Excel's lock files
+_BY_SUFFIX = (".inter", ".item")  # RecBole names its files alike, and tells them apart by these
 _INNER = "a folder within the folder"
 
 
@@ -62,11 +65,17 @@ def choose_data(files: list[File], notes: list[Note]) -> list[File]:
     """Leave out, with a note, each file that is plainly not there to be learned from."""
     chosen: dict[str, File] = {}
     for file in files:
-        reason = _not_data(file) or _not_for_learning(file)
+        reason = _not_data(file)
+        if not (reason or _is_bookmarks(file)):
+            reason = not_for_learning(file.stem)
         if reason:
             notes.append(skipped(file.label, reason, set_aside=not _not_data(file)))
             continue
-        key = file.name if _is_bookmarks(file) else file.stem
+        key = (
+            file.name
+            if file.presets or file.suffix in _BY_SUFFIX or _is_bookmarks(file)
+            else file.stem
+        )
         if key in chosen:
             raise FolkwalkError(
                 f"{chosen[key].label} and {file.label} may hold the same rows. "
@@ -77,15 +86,17 @@ def choose_data(files: list[File], notes: list[Note]) -> list[File]:
 
 
 def _not_data(file: File) -> str | None:
+    if file.presets:
+        return None
     if file.suffix not in SUFFIXES or (file.suffix == ".txt" and _DOCUMENT.match(file.stem)):
         return "not a data file"
     return None
 
 
-def _not_for_learning(file: File) -> str | None:
-    if _HELD_OUT.search(file.stem) and not _is_bookmarks(file):
+def not_for_learning(stem: str) -> str | None:
+    if _HELD_OUT.search(stem):
         return "named as held-out data (name the file itself to read it)"
-    if _ABOUT_PEOPLE.fullmatch(file.stem):
+    if _ABOUT_PEOPLE.fullmatch(stem):
         return "named as a list of people (name the file itself to read it)"
     return None
 

@@ -10,13 +10,14 @@ from folkwalk.data.readers.json_rows import read_json
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.parquet import read_parquet
 from folkwalk.data.readers.raw_table import RawTable, Request
+from folkwalk.data.readers.sql.addresses import SQLITE_START
 from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError
 
 _READERS = {
     suffix: reader
     for reader, suffixes in (
-        (read_delimited, ".csv .tsv .tab .txt .dat"),
+        (read_delimited, ".csv .tsv .tab .txt .dat .inter .item"),
         (read_parquet, ".parquet .pq"),
         (read_json, ".json .jsonl .ndjson"),
         (read_netscape, ".html .htm"),
@@ -32,7 +33,10 @@ def read_tables(file: File, role: TableName | None, options: ReadOptions) -> lis
     if file.suffix in _OTHER_SPREADSHEETS:
         raise FolkwalkError(f"{file.label}: this format is not read. Save it as xlsx or CSV.")
     content = file.content()
-    request = Request(file.label, file.stem, role, options)
+    options = options.for_file(file.base_name, file.stem, presets=file.presets)
+    request = Request(file.label, file.stem, role, options, file.presets is not None)
+    if content.startswith(SQLITE_START):
+        raise FolkwalkError(f"{file.label} is a SQLite database. Unpack it, and name that file.")
     if file.suffix in (".xlsx", ".xlsm") or content.startswith(b"PK\3\4"):
         return read_excel(file, content, request)
     if content.startswith(b"PAR1") and content.endswith(b"PAR1"):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.bookmarks import is_pinboard, owner_column, pinboard_table
+from folkwalk.data.readers.bookmarks import as_bookmarks, pinboard_request
 from folkwalk.data.readers.files import decode, empty_file
 from folkwalk.data.readers.raw_table import RawTable, Request
 from folkwalk.data.schema import SCHEMA
@@ -104,9 +104,7 @@ def _read_lines(text: str, request: Request) -> RawTable:
 
     with suppress(pl.exceptions.PolarsError):
         if (flat := _flat_rows(content)) is not None:
-            nothing = pl.Series(dtype=pl.String).extend_constant(None, len(flat))
-            column = partial(flat.get_column, default=nothing)
-            return _matched(flat.columns, column, request, "JSON Lines", locate)
+            return _matched(flat.columns, flat.get_column, request, "JSON Lines", locate)
     records = [_parse(line, request.label, number) for number, line in lines()]
     return _table(records, request, "JSON Lines", locate)
 
@@ -156,11 +154,13 @@ def _matched(
     format: str,
     locate: Callable[[int], str],
 ) -> RawTable:
-    if is_pinboard(names, request):
-        return pinboard_table(column, owner_column(names, request), request, locate)
-    positions = request.match(names)
+    pinboard = pinboard_request(names, request)
+    positions = (pinboard or request).match(names)
     cells = pl.DataFrame({field: column(names[place]) for field, place in positions.items()})
-    return RawTable(request, format, names, positions, cells, locate)
+    table = RawTable(
+        request, "Pinboard JSON" if pinboard else format, names, positions, cells, locate
+    )
+    return as_bookmarks(table, " ") if pinboard else table
 
 
 def _flatten(record: Record, prefix: str = "") -> Record:

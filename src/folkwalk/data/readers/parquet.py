@@ -2,11 +2,14 @@
 
 import polars as pl
 
+from folkwalk.data.dates import without_zone
+from folkwalk.data.frames import any_time_zone
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.raw_table import RawTable, Request
 from folkwalk.errors import FolkwalkError
 
 
+@any_time_zone()
 def read_parquet(content: bytes, request: Request) -> list[RawTable]:
     try:
         file = pl.scan_parquet(content)
@@ -20,4 +23,5 @@ def read_parquet(content: bytes, request: Request) -> list[RawTable]:
         raise FolkwalkError(
             f"{request.label} is not sound Parquet ({reason}). Copy or export it again."
         ) from error
+    cells = pl.DataFrame(list(map(without_zone, cells)))
     return [RawTable(request, "Parquet", names, positions, cells, lambda row: f"row {row + 1}")]

@@ -1,14 +1,14 @@
 """A file's rows under our column names, with the way back to where each row stood."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from folkwalk.data.normaliser import normalised_column
 from folkwalk.data.raw import Notation, RawColumn, trimmed
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.columns import FIELDS, Positions, match_columns
+from folkwalk.data.readers.columns import FIELDS, Positions, is_personal, match_columns
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.schema import TableName
 
@@ -23,6 +23,10 @@ class Request:
     stem: str
     role: TableName | None
     options: ReadOptions
+    is_published: bool = False  # then its spare columns are known to be of no use
+
+    def is_personal(self, names: Sequence[str], positions: Positions) -> bool:
+        return is_personal(names, positions, self.stem, self.role)
 
     def match(self, names: Sequence[str]) -> Positions:
         return match_columns(names, self.label, self.stem, self.role, self.options)
@@ -41,6 +45,12 @@ class RawTable:
     remarks: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)
     may_group_with_points: bool = False
+    is_personal: bool = False
+
+    def give_to_owner(self) -> None:
+        """One person's export has no user column. The file is named for them."""
+        self.cells, self.is_personal = self.cells.with_columns(user=pl.lit(self.request.stem)), True
+        self.remarks.append(f"the saves of {self.request.stem}")
 
     def keep(self, wanted: pl.Series) -> None:
         """Drop the other rows, and go on naming the rest by their place in the file."""
@@ -56,22 +66,20 @@ class RawTable:
     def raw(self, field: str) -> RawColumn:
         options, label, locate = self.request.options, self.request.label, self.locate
         return RawColumn(
-            self.names[self.positions[field]],
+            self.names[self.positions[field]] if field in self.positions else field,
             self.cells[field],
             lambda row: f"{label}, {locate(row)}",
             Notation(options.decimal, options.date_format, self.may_group_with_points),
             self.remarks,
         )
 
-    def column(self, field: str, *, required: bool = True) -> pl.Series:
+    def column(self, field: str) -> pl.Series:
         """The cells in the schema's type, under the schema's name."""
-        return normalised_column(
-            replace(FIELDS[field], required=required), self.raw(field), "event" in self.cells
-        )
+        return normalised_column(FIELDS[field], self.raw(field))
 
     def check_shapes(self) -> None:
         """Every cell must be one value of a sane size; only tags come in lists."""
-        for cells in self.cells:
+        for cells in self.cells.select(name for name in self.cells.columns if name in FIELDS):
             refuse = self.raw(cells.name).refuse
             if cells.dtype == pl.String:
                 rule = f"a cell may hold {limits.CELL_BYTES:,} bytes at most"
@@ -95,7 +103,7 @@ def grid_table(
     cells = pl.DataFrame({name: trimmed(body.to_series(at)) for name, at in positions.items()})
     table = RawTable(request, format, names, positions, cells, locate)
 
-    key = "item" if "item" in positions else "user"
+    key = "item" if "item" in positions else next(iter(positions))
     if cells[key].has_nulls():
         filled = pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))
         table.keep(body.select(filled).to_series())

@@ -1,6 +1,7 @@
-"""`read`: every file that the caller names, joined into one Dataset."""
+"""`read`: every file and database that the caller names, joined into one Dataset."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -11,23 +12,29 @@ import polars as pl
 from folkwalk.data.dataset import Dataset
 from folkwalk.data.implied import Implied
 from folkwalk.data.meanings import Meanings
+from folkwalk.data.notes import Note
 from folkwalk.data.raw import option
 from folkwalk.data.readers.files import disk_file, opening
 from folkwalk.data.readers.folders import archive_files, choose_data, folder_files, skipped
-from folkwalk.data.readers.formats import read_tables
-from folkwalk.data.readers.headings import Heading, check_headings
+from folkwalk.data.readers.formats import SUFFIXES, read_tables
+from folkwalk.data.readers.headings import Heading, check_headings, check_users
+from folkwalk.data.readers.lookups import looked_up, needs_others
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.readers.published import add_published
+from folkwalk.data.readers.published import with_published
 from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.roles import Parts
+from folkwalk.data.readers.sql.addresses import as_address
+from folkwalk.data.readers.sql.tables import database_tables, is_query
 from folkwalk.data.rows import Meaning
-from folkwalk.data.schema import TableName
-from folkwalk.errors import FolkwalkError
+from folkwalk.data.schema import SCHEMA, TableName
+from folkwalk.errors import FolkwalkError, FolkwalkWarning, shown
 from folkwalk.runtime.forks import guarded
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+_Named = list[tuple[TableName | None, str]]
 
-_IDS = ("user_id", "item_id", "friend_id")
+_IDS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
+_MOST_WARNINGS = 8
 
 
 @guarded
@@ -42,44 +49,39 @@ def read(
     events: Mapping[str, Meaning] | None = None,
     **options: Any,
 ) -> Dataset:
-    """Read files, folders or zips. `notes` on the result says how each file was understood.
+    """Read files, folders, zips or a database. `notes` on the result says how each was understood.
 
-    A file's role follows from its columns, unless it is passed as `saves`, `tags`, `friends` or
-    `items`. `directed`, `stem` and `events` are as for `Dataset`. The other keywords are those of
-    `ReadOptions`: columns, encoding, separator, decimal, date_format, tag_separator, sheet,
-    min_weight and include_private.
+    A table's role follows from its columns, unless it is passed as `saves`, `tags`, `friends` or
+    `items`. Beside a database, these take a table's name or a query. `directed`, `stem` and
+    `events` are those of `Dataset`. The other keywords are the fields of `ReadOptions`: columns,
+    encoding, separator, decimal, date_format, tag_separator, sheet, min_weight, include_private
+    and allow_partial.
     """
     known = [field.name for field in fields(ReadOptions)]
     if unknown := sorted(options.keys() - known):
         raise FolkwalkError(f"read has no option {unknown[0]}. It has {', '.join(known)}.")
-    given: list[tuple[TableName | None, Paths | None]] = [(None, path) for path in paths]
-    given += [("saves", saves), ("tags", tags), ("friends", friends), ("items", items)]
-    named = [(role, path) for role, some in given for path in _each_path(some)]
+    roles = zip((None, *SCHEMA), (paths, saves, tags, friends, items), strict=True)
+    named: _Named = [(role, path) for role, some in roles for path in _each_path(some)]
     if not named:
         raise FolkwalkError('Nothing to read. Name a file, a folder or a zip: read("saves.csv").')
 
-    parts = _read_parts(named, ReadOptions(**options), Parts(meanings=Meanings.stated(events)))
-    all_saves, implied_saves = _join_saves(parts)
-    tables = {
-        "saves": all_saves,
-        "tags": _join(parts.tags + parts.implied_genres),
-        "friends": _join(parts.friends),
-        "items": _join_items(parts),
-    }
-    frames = {name: frame for name, frame in tables.items() if frame is not None}
-    genres = _join(parts.implied_genres)
-    implied = Implied(implied_saves, None if genres is None else genres["item_id"].unique())
-    return Dataset.of_frames(
-        frames, parts.meanings, parts.notes, implied, directed=directed, stem=stem
-    )
+    settings, parts = ReadOptions(**options), Parts(Meanings.stated(events))
+    _fill(parts, _tables(named, settings, parts.notes), settings)
+    data = _dataset(parts, directed, stem, settings)
+    lines = list(data.set_aside)
+    if more := len(lines[_MOST_WARNINGS:]):
+        lines[_MOST_WARNINGS:] = [f"... and {more:,} more, which the notes and inspect list."]
+    for line in lines:
+        warnings.warn(line, FolkwalkWarning, stacklevel=3)
+    return data
 
 
-def _each_path(paths: Paths | None) -> Iterator[Path]:
+def _each_path(paths: Any) -> Iterator[str]:
     if isinstance(paths, list | tuple):
         for path in paths:
             yield from _each_path(path)
     elif isinstance(paths, str | os.PathLike) and os.fspath(paths):
-        yield Path(os.path.expanduser(paths))  # noqa: PTH111 (Path's raises on "~$book.xlsx")
+        yield os.fspath(paths)
     elif paths is not None:
         raise FolkwalkError(
             f"read takes paths, and got {repr(paths) if isinstance(paths, str) else type(paths)}. "
@@ -87,78 +89,116 @@ def _each_path(paths: Paths | None) -> Iterator[Path]:
         )
 
 
-def _read_parts(
-    named: list[tuple[TableName | None, Path]], options: ReadOptions, parts: Parts
-) -> Parts:
-    headings: list[Heading] = []
+def _tables(named: _Named, options: ReadOptions, notes: list[Note]) -> Iterator[RawTable]:
+    addresses = [(role, text, as_address(text)) for role, text in named]
+    files = [(role, text) for role, text, address in addresses if address is None]
+    if databases := [(role, address) for role, _, address in addresses if address]:
+        if len(databases) > 1 or databases[0][0]:
+            raise FolkwalkError("Name one database, first, and its tables or queries as the roles.")
+        within = [(role, text) for role, text in files if role and not _is_file(text)]
+        files = [each for each in files if each not in within]
+        yield from database_tables(databases[0][1], within, options, notes)
     seen: set[str] = set()
-    for role, path in named:
+    for role, text in files:
+        path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on "~$book.xlsx")
+        if is_query(text) and not os.path.exists(path):  # noqa: PTH110
+            raise FolkwalkError(f"{shown(text)} is a query. Name the database too.")
         if os.path.realpath(path) in seen:
             raise FolkwalkError(f"{path} is named twice, which would count its rows twice.")
         seen.add(os.path.realpath(path))
-        earlier = len(parts.frames())
-        for table in _tables_at(path, role, options, parts):
-            parts.add(table)
-            headings.append(
-                Heading(table.request.label, table.request.role, table.names, table.positions)
-            )
-        if len(parts.frames()) == earlier:
-            raise FolkwalkError(f"No data files in {path}. Name the files themselves.")
-    check_headings(headings, options)
-    if not any(map(len, parts.frames())) and any("private" in h.positions for h in headings):
-        raise FolkwalkError(
-            f"{named[0][1]} has no public entries. Pass {option('include_private')} for the others."
-        )
-    return parts
+        yield from _tables_at(path, role, options, notes)
+
+
+def _is_file(text: str) -> bool:
+    """A table keeps its name though a folder nearby has the same."""
+    has_suffix = os.path.splitext(text)[1].lower() in {*SUFFIXES, ".gz", ".zip", ".data"}  # noqa: PTH122
+    return (has_suffix or os.sep in text) and os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
 
 
 def _tables_at(
-    path: Path, role: TableName | None, options: ReadOptions, parts: Parts
+    path: Path, role: TableName | None, options: ReadOptions, notes: list[Note]
 ) -> Iterator[RawTable]:
     with opening(str(path)):
         is_folder = path.is_dir()
-    if is_folder:
-        files = folder_files(path, parts.notes)
-    elif path.suffix.lower() == ".zip":
-        files = archive_files(disk_file(path), parts.notes)
-    else:
+    if not is_folder and path.suffix.lower() != ".zip":
         yield from read_tables(disk_file(path), role, options)
         return
-    for file in choose_data(add_published(files, parts, options), parts.notes):
+    files = folder_files(path, notes) if is_folder else archive_files(disk_file(path), notes)
+    found = False
+    for file in choose_data(with_published(files, notes), notes):
         for table in read_tables(file, role, options):
             if {"item_id", "score", "rank", "source"} <= set(table.names):
-                parts.notes.append(skipped(file.label, "a list of recommendations"))
+                notes.append(skipped(file.label, "a list of recommendations"))
             else:
+                found = True
                 yield table
+    if not found:
+        raise FolkwalkError(f"No data files in {path}. Name the files themselves.")
+
+
+def _fill(parts: Parts, tables: Iterator[RawTable], options: ReadOptions) -> None:
+    headings, waiting, has_users = [], [], False
+    for table in tables:
+        headings.append(Heading(table.request, table.names, dict(table.positions)))
+        has_users |= "user" in table.cells and not table.is_personal
+        if needs_others(table):
+            waiting.append(table)
+        else:
+            parts.add(table)
+    check_headings(headings, options)
+    for table in looked_up(waiting, parts.notes):
+        # Beside a log of many people, dated pages are its catalogue.
+        stated = table.request.role == "saves" or "rating" in table.cells
+        if table.request.is_personal(table.names, table.positions) and (stated or not has_users):
+            table.give_to_owner()
+        parts.add(table)
+    if not has_users and not parts.stated["saves"] and not parts.implied["saves"]:
+        check_users(headings)
+    parts.check_personal_files()
+
+
+def _dataset(parts: Parts, directed: bool, stem: str | None, options: ReadOptions) -> Dataset:
+    implied, genres = _join(parts.implied["saves"]), _join(parts.implied["tags"])
+    if implied is not None:
+        pair = ["user_id", "item_id"]
+        implied = implied.group_by(pair, maintain_order=True).min()
+        if (saves := _join(parts.stated["saves"])) is not None:
+            saves, implied = _alike([saves, implied])
+            implied = implied.join(saves, on=pair, how="anti")
+        parts.stated["saves"].append(implied)
+        implied = implied.select(pair)
+    parts.stated["tags"] += parts.implied["tags"]
+    if not options.allow_partial:
+        _check_catalogues(parts)
+    frames, private = (
+        {name: frame for name, some in tables.items() if (frame := _join(some)) is not None}
+        for tables in (parts.stated, parts.private)
+    )
+    unsaid = Implied(implied, None if genres is None else genres["item_id"].unique(), private)
+    return Dataset.of_frames(
+        frames, parts.meanings, parts.notes, unsaid, directed=directed, stem=stem
+    )
+
+
+def _check_catalogues(parts: Parts) -> None:
+    saved = [saves["item_id"] for saves in parts.stated["saves"] if len(saves)]
+    for label, listed in parts.catalogues.items() if saved else ():
+        ids = listed.cast(pl.String).implode()
+        samples = [*(each.head(1_000) for each in saved), *saved]  # the first rows mostly settle it
+        if len(listed) and not any(each.cast(pl.String).is_in(ids).any() for each in samples):
+            raise FolkwalkError(
+                f"{label} shares no item with the saves: it has {shown(listed[0])}, and they have "
+                f"{shown(saved[0][0])}. Name its item column with --column FILE:item=NAME, or pass "
+                f"{option('allow_partial')} if all its items are new."
+            )
 
 
 def _alike(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
     """Where files disagree on the type of an id, all of them spell it as text."""
-    mixed = [name for name in _IDS if len({f.schema[name] for f in frames if name in f}) > 1]
+    kinds = {name: {f.schema[name].is_integer() for f in frames if name in f} for name in _IDS}
+    mixed = [name for name in _IDS if len(kinds[name]) > 1]
     return [frame.cast({name: pl.String for name in mixed if name in frame}) for frame in frames]
 
 
 def _join(frames: list[pl.DataFrame]) -> pl.DataFrame | None:
-    return pl.concat(_alike(frames), how="diagonal") if frames else None
-
-
-def _join_saves(parts: Parts) -> tuple[pl.DataFrame | None, pl.DataFrame | None]:
-    """All the saves, and those among them that only a row of tags stands for."""
-    saves, implied = _join(parts.saves), _join(parts.implied_saves)
-    if implied is None:
-        return saves, None
-    pair = ["user_id", "item_id"]
-    implied = implied.group_by(pair, maintain_order=True).min()
-    if saves is None:
-        return implied, implied.select(pair)
-    saves, implied = _alike([saves, implied])
-    implied = implied.join(saves, on=pair, how="anti")
-    return _join([saves, implied]), implied.select(pair)
-
-
-def _join_items(parts: Parts) -> pl.DataFrame | None:
-    """One row an item, with the first title, address and date that any file gives it."""
-    items = _join(parts.items + parts.implied_items)  # a catalogue has the first word
-    if items is None or not items["item_id"].is_duplicated().any():
-        return items
-    return items.group_by("item_id", maintain_order=True).first(ignore_nulls=True)
+    return pl.concat(_alike(frames), how="diagonal_relaxed") if frames else None

@@ -1,163 +1,180 @@
 """From a file's table to saves, tags, friends and items in the columns of a Dataset."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from folkwalk.data.dates import SMALL_COUNT
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.notes import Note
-from folkwalk.data.raw import column_option, trimmed
-from folkwalk.data.readers.columns import simplify, stated_columns
+from folkwalk.data.raw import option, trimmed
 from folkwalk.data.readers.raw_table import RawTable
-from folkwalk.data.readers.tag_lists import tag_lists
-from folkwalk.data.schema import SCHEMA
-from folkwalk.errors import FolkwalkError
+from folkwalk.data.readers.rows import normalised_rows
+from folkwalk.data.schema import SCHEMA, TableName
+from folkwalk.data.screening import (
+    refuse_most,
+    screened,
+    with_agreed_titles,
+    withdrawn,
+    without_private_tags,
+)
+from folkwalk.errors import FolkwalkError, counted
 
 _NO_GENRE = "(no genres listed)"  # how MovieLens leaves the cell empty
-_MEASURES = [
-    column.field for column in SCHEMA["saves"] if column.type in ("amount", "kind", "number")
-]
+_DETAILS = [column.name for column in SCHEMA["items"] if column.name != "timestamp"]
+_PARTIAL = f"Check the file's columns, or pass {option('allow_partial')} to read the rest"
+
+FramesByTable = defaultdict[str, list[pl.DataFrame]]
 
 
 @dataclass
 class Parts:
-    """What some files hold, each part as a list of frames, and how they were understood."""
+    """What some files hold, as lists of frames, and how they were understood."""
 
-    saves: list[pl.DataFrame] = field(default_factory=list)
-    tags: list[pl.DataFrame] = field(default_factory=list)
-    friends: list[pl.DataFrame] = field(default_factory=list)
-    items: list[pl.DataFrame] = field(default_factory=list)
-    # Rows of a tag file are saves too, but they must not add to a weight or undo a low rating.
-    implied_saves: list[pl.DataFrame] = field(default_factory=list)
-    # Titles and addresses, and genres, that stood beside events and not in a catalogue.
-    implied_items: list[pl.DataFrame] = field(default_factory=list)
-    implied_genres: list[pl.DataFrame] = field(default_factory=list)
-    meanings: Meanings = field(default_factory=Meanings)
+    meanings: Meanings
+    stated: FramesByTable = field(default_factory=lambda: defaultdict(list))
+    #: Saves that a row of tags stands for, and genres that stood beside an event.
+    implied: FramesByTable = field(default_factory=lambda: defaultdict(list))
+    private: FramesByTable = field(default_factory=lambda: defaultdict(list))
+    #: The items that each table without users describes, by its label.
+    catalogues: dict[str, pl.Series] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
-
-    def frames(self) -> list[pl.DataFrame]:
-        implied = self.implied_saves + self.implied_items + self.implied_genres
-        return self.saves + self.tags + self.friends + self.items + implied
+    # One person among many may keep most of their bookmarks private, so all of them count as one.
+    _personal: list[tuple[RawTable, int, int]] = field(default_factory=list)
 
     def add(self, table: RawTable) -> None:
-        table.check_shapes()
-        if "private" in table.cells and not table.request.options.include_private:
-            table.leave_out(table.column("private").fill_null(False), "private entries")
-        if "friend" in table.cells:
-            given = (column.field for column in SCHEMA["friends"] if column.field in table.cells)
-            self.friends.append(pl.DataFrame(map(table.column, given)))
+        total, options = len(table.cells), table.request.options
+        rows = normalised_rows(table)
+        if "friend_id" not in rows and "user_id" in rows:
+            rows = self._judged(table, rows)
+        rows, private, facts = screened(
+            rows, include_private=options.include_private, needs_user=~_is_tagged(rows)
+        )
+        table.set_aside += facts
+        if table.is_personal:
+            self._personal.append((replace(table, cells=table.cells.clear()), total, len(rows)))
+        elif not options.allow_partial:
+            refuse_most(table.request.label, total, len(rows), table.set_aside, _PARTIAL)
+
+        if "friend_id" in rows:
+            self.stated["friends"].append(rows)
+            self.private["friends"].append(private)
             roles = ["friends"]
+        elif "user_id" in rows:
+            self.private["saves"].append(private.select("user_id", "item_id").drop_nulls())
+            roles = self._add_events(table, rows)
         else:
-            roles = self._add_item_rows(table)
-        self.notes += _describe(table, roles)
+            roles = self._add_catalogue(table, rows, private)
+        self.notes += _describe(table, len(rows), roles)
 
-    def _add_item_rows(self, table: RawTable) -> list[str]:
-        rows = pl.DataFrame({"item_id": table.column("item")})
-        if "time" in table.cells:
-            rows = rows.with_columns(timestamp=_times(table))
-        tags = [_tags(table, name) for name in ("tag", "tags") if name in table.cells]
-        roles = []
-        if "user" in table.cells:
-            tagged = None
-            if tags:
-                tagged = pl.int_range(len(rows), eager=True).is_in(pl.concat(tags)["row"].implode())
-            rows = rows.with_columns(user_id=table.column("user", required=tagged is None))
-            if tagged is not None:
-                rule = "fill in the id or drop the row"
-                table.raw("user").refuse(rows["user_id"].is_null() & ~tagged, rule)
-            if self._add_saves(table, rows, tagged):
-                roles.append("saves")
-        self.tags += [rows[found["row"]].with_columns(found["tag"]) for found in tags]
-        if "genres" in table.cells:
-            genres = _tags(table, "genres").filter(pl.col("tag") != _NO_GENRE)
-            names = "genre:" + genres["tag"].str.to_lowercase()
-            kept = self.implied_genres if "user" in table.cells else self.tags
-            kept.append(rows.select("item_id")[genres["row"]].with_columns(tag=names))
-        if tags or "genres" in table.cells:
-            roles.append("tags")
-
-        details = {name: table.column(name) for name in ("title", "url") if name in table.cells}
-        if "available" in table.cells:
-            details["available"] = table.column("available")
-        if "user" in table.cells and details:
-            self.implied_items.append(rows.select("item_id", **details, listed=False))
-        elif "user" not in table.cells and (details or not tags):
-            self.items.insert(0, rows.with_columns(**details, listed=True))
-        return [*roles, "items"] if details or not roles else roles
+    def check_personal_files(self) -> None:
+        if self._personal and not self._personal[0][0].request.options.allow_partial:
+            tables, totals, kept = zip(*self._personal, strict=True)
+            worst = min(self._personal, key=lambda each: each[2] - each[1])[0]
+            label = worst.request.label + (" and the other exports" if len(tables) > 1 else "")
+            refuse_most(label, sum(totals), sum(kept), worst.set_aside, _PARTIAL)
 
     def _judged(self, table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
-        """Each file's ratings have a scale of their own."""
-        rows, own, facts = Meanings(self.meanings.events).judged(
-            rows, table.request.options.min_weight
-        )
-        if own.doubt:
-            raise FolkwalkError(f"{table.request.label}: {own.doubt}")
-        if own.scales:
-            guessed = own.guessed and self.meanings.scales in ((), own.scales)
-            self.meanings = replace(self.meanings.joined(own), guessed=guessed)
+        """Each file's ratings are on a scale of their own."""
+        alone, name_row = Meanings(self.meanings.events), table.raw("item").name_row
+        rows, own, facts = alone.judged(rows, table.request.options.min_weight, name_row)
+        doubt = own.doubt and f"{table.request.label}: {own.doubt}"
+        if doubt and not table.request.options.allow_partial:  # a model's own scale may settle it
+            raise FolkwalkError(doubt)
+        both = self.meanings.joined(own)
+        guessed = (own.guessed or self.meanings.guessed) and len(both.scales) <= 1
+        self.meanings = replace(both, guessed=guessed, doubt=doubt or self.meanings.doubt)
         table.set_aside += facts
         return rows
 
-    def _add_saves(self, table: RawTable, rows: pl.DataFrame, tagged: pl.Series | None) -> bool:
-        if measures := [name for name in _MEASURES if name in table.cells]:
-            rows, saves = (
-                self._judged(table, rows.with_columns(map(table.column, measures))),
-                self.saves,
-            )
-        elif tagged is None or ("tag" not in table.cells and table.request.role == "saves"):
-            saves = self.saves
-        else:
-            saves = self.implied_saves
-            if "tag" in table.cells and table.request.role != "saves":
-                rows = rows.filter(~tagged)
-        rows = rows.drop_nulls("user_id")
-        if rows.is_empty() and tagged is not None:
-            return False
-        saves.append(rows)
-        return True
+    def _add_events(self, table: RawTable, rows: pl.DataFrame) -> list[str]:
+        if not table.is_personal:
+            rows, facts = with_agreed_titles(rows)
+            table.set_aside += facts
+        roles, as_saves = [], table.request.role == "saves"
+        saves, target = rows, self.stated
+        weighed = {"weight", "rating"} & {*rows.columns} or ("event" in rows and "tag" not in rows)
+        if not weighed and ("tag" in rows or ("tags" in rows and not as_saves)):
+            # A row of tags is a save too, but it must not add to a weight or undo a low rating.
+            target = self.implied
+            saves = rows.remove(_is_tagged(rows)) if "tag" in rows and not as_saves else rows
+        saves = _columns_of("saves", saves).drop(_DETAILS[1:], strict=False).drop_nulls("user_id")
+        if len(saves) or "tag" not in rows:
+            target["saves"].append(saves)
+            roles.append("saves")
+        for tags in _tags(rows):
+            if not table.request.options.include_private:
+                tags, private, facts = without_private_tags(tags)
+                self.private["tags"].append(private)
+                table.set_aside += facts
+            self.stated["tags"].append(tags)
+        self.implied["tags"] += _genres(rows)
+        if {"tag", "tags", "genres"} & {*rows.columns}:
+            roles.append("tags")
+        if (details := rows.select(name for name in _DETAILS if name in rows)).width > 1:
+            self.stated["items"].append(details.unique().with_columns(listed=False))
+            roles.append("items")
+        return roles
+
+    def _add_catalogue(
+        self, table: RawTable, rows: pl.DataFrame, private: pl.DataFrame
+    ) -> list[str]:
+        self.catalogues[table.request.label] = rows["item_id"]
+        tags = [*_tags(rows), *_genres(rows)]
+        self.stated["tags"] += tags
+        if tags and not {*_DETAILS[1:]} & {*rows.columns}:
+            return ["tags"]
+        self.stated["items"].append(_columns_of("items", rows).with_columns(listed=True))
+        if len(private):
+            self.stated["items"].append(withdrawn(private).with_columns(listed=True))
+        return ["tags", "items"] if tags else ["items"]
 
 
-def _times(table: RawTable) -> pl.Series:
-    """Small numbers under a bare "time" are as often seconds spent as an order of events."""
-    times, raw = table.column("time"), table.raw("time")
-    if simplify(raw.name) == "time" and "time" not in stated_columns(table.request.options):
-        counts = raw.cells.cast(pl.String).cast(pl.Float64, strict=False)
-        small = (counts < SMALL_COUNT) & (times.dt.year() < 1974)
-        if 2 * small.sum() > times.count():
-            rule = (
-                f"that may be a duration. Ignore the column with {column_option('time', None)}, "
-                f"or read it as a date with {column_option('time', raw.name)}"
-            )
-            raw.refuse(small, rule)
-    return times
+def _columns_of(table: TableName, rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.select(column.name for column in SCHEMA[table] if column.name in rows)
 
 
-def _tags(table: RawTable, column: str) -> pl.DataFrame:
-    """Each tag, with the row that it stands in."""
-    single = column == "tag" and not isinstance(table.cells[column].dtype, pl.List)
-    if single and table.request.options.tag_separator is None:
-        found = pl.DataFrame({"tag": table.column(column)}).with_row_index("row")
-    else:
-        found = pl.DataFrame({"tag": tag_lists(table, column)}).with_row_index("row")
-        found = found.explode("tag")
-    return found.with_columns(trimmed(found["tag"])).drop_nulls()
+def _is_tagged(rows: pl.DataFrame) -> pl.Expr:
+    tests = {
+        "tag": pl.col("tag").is_not_null(),
+        "tags": pl.col("tags").list.drop_nulls().list.len() > 0,
+    }
+    found = [test for name, test in tests.items() if name in rows]
+    return pl.any_horizontal(found).fill_null(False) if found else pl.lit(False)
 
 
-def _describe(table: RawTable, roles: list[str]) -> list[Note]:
+def _tags(rows: pl.DataFrame, names: tuple[str, ...] = ("tag", "tags")) -> list[pl.DataFrame]:
+    """A frame for each column of tags, with one tag a row."""
+    found = []
+    for name in (name for name in names if name in rows):
+        tags = _columns_of("tags", rows.with_columns(tag=name))
+        tags = tags.explode("tag") if tags["tag"].dtype == pl.List else tags
+        found.append(tags.with_columns(trimmed(tags["tag"])).drop_nulls("tag"))
+    return found
+
+
+def _genres(rows: pl.DataFrame) -> list[pl.DataFrame]:
+    tag = pl.col("tag")
+    return [
+        genres.remove(tag == _NO_GENRE).select("item_id", tag="genre:" + tag.str.to_lowercase())
+        for genres in _tags(rows, ("genres",))
+    ]
+
+
+def _describe(table: RawTable, count: int, roles: list[str]) -> list[Note]:
     used = sorted(table.positions.items(), key=lambda pair: pair[1])
+    used = [(name, place) for name, place in used if not name.startswith("key ")]
     mapping = [
         name if table.names[place] == name else f"{name}={table.names[place]}"
         for name, place in used
     ]
-    places = set(table.positions.values())
+    places = {place for _, place in used}
     ignored = [name for place, name in enumerate(table.names) if name and place not in places]
-    rows = len(table.cells)
     facts = [
-        f"{table.format}, {rows:,} row{'s' * (rows != 1)} of {', '.join(roles)}",
+        f"{table.format}, {counted(count, 'row')} of {', '.join(roles)}",
         f"columns {', '.join(mapping)}",
         *table.remarks,
     ]
-    unused = [f"ignored {', '.join(ignored)}"] if ignored else []
+    unused = [f"ignored {', '.join(ignored)}"] if ignored and not table.request.is_published else []
     label = table.request.label
     return [Note(label, facts), Note(label, unused + table.set_aside, set_aside=True)]

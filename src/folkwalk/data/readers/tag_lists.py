@@ -6,6 +6,8 @@ from folkwalk.data.raw import option
 from folkwalk.data.readers.raw_table import RawTable
 
 _TAG_SEPARATORS = (",", "|", ";")
+_PRINTED = r"""(?s)^(\[[^\[\]]*\]|\[['"].*['"]\]|\{.*\})$"""
+_PRINTED_PART = r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[^,\s][^,]*"""
 
 
 def tag_lists(table: RawTable, column: str) -> pl.Series:
@@ -14,16 +16,24 @@ def tag_lists(table: RawTable, column: str) -> pl.Series:
         return table.cells[column].cast(pl.List(pl.String))
     cells = table.column(column)
     separator = table.request.options.tag_separator
-    if separator is None and cells.str.contains(r"(?s)^(\[.*\]|\{.*\})$").all():
-        # A list as Python, JSON or PostgreSQL prints it.
-        listed = cells.str.slice(1).str.head(-1)
-        parts = listed.str.extract_all(r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[^,\s][^,]*""")
-        return parts.list.eval(pl.element().str.replace(r"""^"(.*)"$|^'(.*)'$""", "${1}${2}"))
-    if separator is None and cells.str.contains(r"^(<[^<>]+>)+$").all():
-        return cells.str.strip_chars("<>").str.split("><")
-    separator = separator or _find_tag_separator(table, column, cells)
-    table.remarks.append(f"{column} split at {separator!r}")
-    return cells.str.split(separator)
+    if separator is not None:
+        table.remarks.append(f"{column} split at {separator!r}")
+        return cells.str.split(separator)
+    # Each cell speaks for itself: a list as Python, JSON or PostgreSQL prints it, <a><b>, or plain.
+    cell = pl.first().str
+    printed, angled = cells.str.contains(_PRINTED), cells.str.contains(r"^(<[^<>]+>)+$")
+    plain = cells.set((printed | angled).fill_null(False), None)
+    separator = _find_tag_separator(table, column, plain)
+    lists = plain.str.split(separator)
+    if plain.count():
+        table.remarks.append(f"{column} split at {separator!r}")
+    if printed.any():
+        parts = cell.slice(1).str.head(-1).str.extract_all(_PRINTED_PART)
+        parts = parts.list.eval(pl.element().str.replace(r"""^"(.*)"$|^'(.*)'$""", "${1}${2}"))
+        lists = cells.to_frame().select(parts).to_series().zip_with(printed, lists)
+    if angled.any():
+        lists = cells.str.strip_chars("<>").str.split("><").zip_with(angled, lists)
+    return lists
 
 
 def _find_tag_separator(table: RawTable, column: str, cells: pl.Series) -> str:

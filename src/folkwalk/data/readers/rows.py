@@ -1,0 +1,90 @@
+"""A table's cells through the normaliser, with the few rules that only guessed columns need."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from folkwalk.data.dates import SMALL_COUNT
+from folkwalk.data.normaliser import normalised_column
+from folkwalk.data.raw import column_option
+from folkwalk.data.readers.columns import FIELDS, simplify, stated_columns
+from folkwalk.data.readers.raw_table import RawTable
+from folkwalk.data.readers.tag_lists import tag_lists
+from folkwalk.data.schema import QUANTITIES
+
+# As exports spell a missing user. "NA" and "nan" may be someone's name.
+_NOBODY = ["NULL", "null", r"\N", "NaN", "N/A"]
+_RATING_KINDS = ["rating", "rate", "rated", "review"]
+_MOST_KINDS = 100  # a column with more holds names, such as those of concerts
+
+
+def normalised_rows(table: RawTable) -> pl.DataFrame:
+    """Under the schema's names, with "tags" and "genres" as lists. Users may be missing."""
+    table.check_shapes()
+    if "event" in table.cells:
+        _sort_out_kinds(table)
+    special = {"user": _users, "time": _times, "weight": _weights, "value": _rating_values}
+    columns = []
+    for field in (field for field in table.cells.columns if field in FIELDS):
+        listed = table.cells[field].dtype == pl.List or table.request.options.tag_separator
+        if field in ("tags", "genres") or (field == "tag" and listed):
+            columns.append(tag_lists(table, field).alias(field))
+        else:
+            columns.append(special[field](table) if field in special else table.column(field))
+    return pl.DataFrame(columns)
+
+
+def _is_guessed(table: RawTable, field: str) -> bool:
+    return field not in stated_columns(table.request.options)
+
+
+def _sort_out_kinds(table: RawTable) -> None:
+    if _is_guessed(table, "event") and table.cells["event"].n_unique() > _MOST_KINDS:
+        table.cells = table.cells.drop("event", "value", strict=False)
+        table.positions = {name: at for name, at in table.positions.items() if name in table.cells}
+    elif table.cells["item"].has_nulls():  # such as a search, or a visit to the front page
+        itemless = table.cells["item"].is_null() & table.cells["event"].is_not_null()
+        table.leave_out(itemless, "events with no item")
+
+
+def _users(table: RawTable) -> pl.Series:
+    raw = table.raw("user")
+    if raw.cells.dtype == pl.String and (missing := raw.cells.is_in(_NOBODY)).any():
+        raw.cells = raw.cells.set(missing, None)
+    return normalised_column(replace(FIELDS["user"], required="friend" in table.cells), raw)
+
+
+def _weights(table: RawTable) -> pl.Series:
+    raw = table.raw("weight")
+    has_returns = "event" in table.cells or simplify(raw.name) in QUANTITIES.split()
+    return normalised_column(FIELDS["weight"], raw, signed=has_returns)
+
+
+def _rating_values(table: RawTable) -> pl.Series:
+    """Beside other kinds of event, a value may be anything: a price, or seconds watched."""
+    raw, is_rating = table.raw("value"), table.column("event").is_in(_RATING_KINDS)
+    raw.cells = raw.cells.set(~is_rating.fill_null(False), None)
+    if not raw.cells.count():
+        del table.positions["value"]
+    return normalised_column(FIELDS["rating"], raw)
+
+
+def _times(table: RawTable) -> pl.Series:
+    times, raw = table.column("time"), table.raw("time")
+    micros = times.to_physical()
+    early = micros < SMALL_COUNT * 10**6
+    if raw.cells.dtype.is_temporal() or not early.any():
+        return times
+    counts = raw.cells.cast(pl.String).cast(pl.Float64, strict=False)
+    small = early & (counts < SMALL_COUNT)
+    # Small numbers under a bare "time" are as often seconds spent as an order of events.
+    if simplify(raw.name) == "time" and _is_guessed(table, "time"):
+        rule = (
+            f"that may be a duration. Ignore the column with {column_option('time', None)}, "
+            f"or read it as a date with {column_option('time', raw.name)}"
+        )
+        raw.refuse(small & (2 * small.sum() > times.count()), rule)
+    if "user" in table.cells and 0 < 2 * (negative := counts < 0).sum() < times.count():
+        table.remarks.append(f"times before 1970 taken as unknown: {negative.sum():,}")
+        return times.set(negative.fill_null(False), None)
+    return times

@@ -1,0 +1,1 @@
+"""Tables and queries of SQLite, PostgreSQL and MySQL."""

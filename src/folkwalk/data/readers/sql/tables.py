@@ -1,0 +1,140 @@
+"""The tables and queries that the caller names, or else the tables that their columns choose."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from folkwalk.data.notes import Note
+from folkwalk.data.readers.columns import FIELDS, Positions, simplify
+from folkwalk.data.readers.folders import not_for_learning, skipped
+from folkwalk.data.readers.options import ReadOptions
+from folkwalk.data.readers.raw_table import RawTable, Request
+from folkwalk.data.readers.sql.addresses import Address
+from folkwalk.data.readers.sql.drivers import Database, Relation, connected
+from folkwalk.data.schema import THINGS, Column, TableName
+from folkwalk.errors import FolkwalkError, shown
+
+_QUERY = re.compile(r"(\s|--.*\n|/\*.*?\*/|\()*+(select|with|values|table)\b", re.IGNORECASE)
+_EXAMPLE = (
+    'saves="SELECT customer_id, product_id, quantity, created_at FROM orders '
+    'JOIN order_items ON order_id = orders.id" (--saves)'
+)
+
+
+class _Choice(NamedTuple):
+    relation: str
+    request: Request
+    names: Sequence[str]
+    positions: Positions
+
+    def name_of(self, field: str) -> str:
+        return simplify(self.names[self.positions[field]])
+
+
+def is_query(text: str) -> bool:
+    return bool(_QUERY.match(text)) and bool(re.search(r"\s", text.strip()))
+
+
+def database_tables(
+    address: Address, named: list[tuple[TableName, str]], options: ReadOptions, notes: list[Note]
+) -> list[RawTable]:
+    """All are fetched before any is worked on, so that the transaction is short."""
+    with connected(address) as database:
+        relations = database.relations()
+
+        def request(name: str, role: TableName | None, kind: str = "table") -> Request:
+            return Request(f"{address.label}, {kind} {name}", name, role, options.for_file(name))
+
+        choices = []
+        for role, text in named:
+            if text in relations:
+                relation, asked = relations[text].sql, request(text, role)
+            elif is_query(text):
+                relation = f"({text.strip().rstrip(';')}\n)"
+                asked = request(role, role, "query for")
+            else:
+                close = get_close_matches(text, relations, 1)
+                hint = f"Did you mean {shown(close[0])}?" if close else "Give a name or a SELECT."
+                raise FolkwalkError(f"{address.label} has no table {shown(text)}. {hint}")
+            names = database.column_names(relation)
+            choices.append(_Choice(relation, asked, names, asked.match(names)))
+        if not named:
+            tables = {name: each for name, each in relations.items() if each.is_plain}
+            requests = [request(name, None) for name in tables]
+            choices = _chosen(address.label, database, tables, requests)
+            used = {choice.request.stem for choice in choices}
+            if others := ", ".join(name for name in tables if name not in used):
+                notes.append(skipped(address.label, f"the tables {others}"))
+        return [_fetched(database, choice) for choice in choices]
+
+
+def _chosen(
+    label: str, database: Database, tables: dict[str, Relation], requests: list[Request]
+) -> list[_Choice]:
+    """A site has many tables with an id and a title, so its events say which is the catalogue."""
+    requests = [request for request in requests if not not_for_learning(request.stem)]
+    names = {each.stem: database.column_names(tables[each.stem].sql) for each in requests}
+
+    def matching(role: TableName | None) -> Iterator[_Choice]:
+        for request in (replace(each, role=role) for each in requests):
+            columns = names[request.stem]
+            with suppress(FolkwalkError):
+                yield _Choice(tables[request.stem].sql, request, columns, request.match(columns))
+
+    found = list(matching(None))
+    paired = [each for each in found if each.positions.keys() >= {"user", "item"}]
+    # An author's own table of posts has a user and a title too, and is no log.
+    logs = [each for each in paired if not _has_stand_in(each, "title", "url")]
+    logs = logs or [each for each in paired if not _has_stand_in(each, "title")] or paired
+    nouns = {each.name_of("item").removesuffix("id") for each in logs}
+    if len(nouns) != 1:
+        listed = ", ".join(_stems(logs) or tables) or "none"
+        problem = "different kinds of item" if logs else "no user beside an item"
+        raise FolkwalkError(
+            f"{label} has {problem} in its tables ({listed}). Name a table, or give a query, as "
+            f"in {_EXAMPLE}."
+        )
+    [noun] = nouns
+    about = [each for each in found if "user" not in each.positions and "item" in each.positions]
+    about = [each for each in about if each.name_of("item").removesuffix("id") == noun]
+    listings = [each for each in matching("items") if each.request.stem not in _stems(logs)]
+    catalogues = _named_for(noun, listings) or [c for c in about if "title" in c.positions]
+    catalogue = sorted(catalogues, key=lambda each: len(each.request.stem))[:1]
+    others = [each for each in about if each.positions.keys() & {"tag", "tags", "genres"}]
+    others += [each for each in found if each.positions.keys() & {"friend", "tag number"}]
+    return [*logs, *catalogue, *(c for c in others if c.request.stem not in _stems(catalogue))]
+
+
+def _named_for(noun: str, tables: list[_Choice]) -> list[_Choice]:
+    """For a `product_id`: `products`, or a table with titles such as `shop_product`."""
+    for kind in [noun] if noun in THINGS.split() else [noun, "item", *THINGS.split()]:
+        found = [
+            table
+            for table, name in ((each, simplify(each.request.stem)) for each in tables)
+            if name in (kind, f"{kind}s")
+            or (name.endswith((kind, f"{kind}s")) and "title" in table.positions)
+        ]
+        if found:
+            return found
+    return []
+
+
+def _stems(choices: list[_Choice]) -> list[str]:
+    return [choice.request.stem for choice in choices]
+
+
+def _has_stand_in(choice: _Choice, *fields: str) -> bool:
+    return choice.positions["item"] in map(choice.positions.get, fields)
+
+
+def _fetched(database: Database, choice: _Choice) -> RawTable:
+    relation, request, names, positions = choice
+    wanted = [
+        (place, Column(field, FIELDS[field].type if field in FIELDS else "text"))
+        for field, place in positions.items()
+    ]
+    cells = database.fetch(relation, wanted)
+    return RawTable(request, database.format, names, positions, cells, lambda row: f"row {row + 1}")

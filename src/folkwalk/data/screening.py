@@ -1,0 +1,133 @@
+"""Which rows count at all: not private ones, nor those of guests who cannot be told apart."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from folkwalk.data.notes import Note
+from folkwalk.data.raw import option
+from folkwalk.data.schema import MARKS
+from folkwalk.errors import FolkwalkError
+
+# Any other word, such as "friends" or "unlisted", limits who may see the entry.
+_VISIBLE = ["public", "everyone", "all", "anyone", "visible", "open", "published", "true", "yes"]
+_PRIVATE = "private entries"
+
+
+class Screened(NamedTuple):
+    rows: pl.DataFrame
+    private: pl.DataFrame  #: the rows that were left out as private, which a removal still needs
+    facts: list[str]
+
+
+def screened(rows: pl.DataFrame, *, include_private: bool, needs_user: pl.Expr) -> Screened:
+    """Apply the `MARKS` among normalised columns, and drop them."""
+    if "session_id" in rows and "user_id" in rows:
+        rows = rows.with_columns(user_id=_user_or_session(rows))
+    facts, private = [], rows.clear()
+    marks = [mark for name, mark in _private_by().items() if name in rows]
+    if marks and not include_private:
+        private, rows = rows.filter(pl.any_horizontal(marks)), rows.remove(pl.any_horizontal(marks))
+        facts += left_out(_PRIVATE, len(private))
+    if "user_id" in rows and rows["user_id"].has_nulls():
+        guest, count = pl.col("user_id").is_null() & needs_user, len(rows)
+        rows, private = rows.remove(guest), private.remove(guest)
+        facts += left_out("rows with no user", count - len(rows))
+    names = [mark.name for mark in MARKS if mark.name in rows]
+    return Screened(rows.drop(names), private.drop(names), facts)
+
+
+def screened_frames(
+    frames: Mapping[str, pl.DataFrame], *, include_private: bool
+) -> tuple[dict[str, pl.DataFrame], dict[str, pl.DataFrame], list[Note]]:
+    """The rows of each table that count, the private ones, and notes on what was left out."""
+    kept, hidden, notes = {}, {}, []
+    for table, frame in frames.items():
+        is_log = pl.lit(table == "saves")
+        rows, private, facts = screened(frame, include_private=include_private, needs_user=is_log)
+        refuse_most(table, len(frame), len(rows), facts, "Check the columns, or drop those rows")
+        if table == "tags" and not include_private:
+            rows, dotted, more = without_private_tags(rows)
+            private, facts = pl.concat([private, dotted]), facts + more
+        elif table == "saves":
+            rows, more = with_agreed_titles(rows)
+            facts += more
+        elif table == "items" and len(private):
+            rows = pl.concat([rows, withdrawn(private)], how="diagonal")
+        kept[table], hidden[table] = rows, private
+        notes.append(Note(table, facts, set_aside=True))
+    return kept, hidden, notes
+
+
+def withdrawn(private_items: pl.DataFrame) -> pl.DataFrame:
+    """Someone may have saved a private item. It is not passed on, and nor is its title."""
+    return private_items.select("item_id", available=False)
+
+
+def without_private_tags(tags: pl.DataFrame) -> Screened:
+    """A dot in front keeps a person's tag to themselves. Their row then just saves the item."""
+    if "user_id" not in tags or not tags["tag"].str.starts_with(".").any():
+        return Screened(tags, tags.clear(), [])
+    dotted = pl.col("tag").str.contains(r"^\.+[^.]") & pl.col("user_id").is_not_null()
+    private = tags.filter(dotted)
+    public = tags.with_columns(tag=pl.when(~dotted).then("tag"))
+    return Screened(
+        public, private, left_out("private tags, which start with a dot,", len(private))
+    )
+
+
+def with_agreed_titles(saves: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """A title beside an event is the item's only if most of the item's rows give it."""
+    if "title" not in saves:
+        return saves, []
+    votes = saves.drop_nulls("title").group_by("item_id", "title").len()
+    if votes["item_id"].n_unique() == len(votes):
+        return saves, []
+    spelling = pl.col("title").str.to_lowercase().str.replace_all(r"\W+", "").alias("letters")
+    votes = votes.group_by("item_id", spelling).agg(pl.col("len").sum(), pl.col("title").min())
+    total = pl.col("len").sum().over("item_id")
+    votes = votes.with_columns(wins=2 * pl.col("len") > total, repeated=total > 1)
+    settled = votes.filter("repeated").group_by("item_id").agg(pl.col("wins").any())["wins"]
+    unsettled = int((~settled).sum())
+    # The headlines of reviews. An item with a single review has one too, which must go as well.
+    if "rating" in saves and 2 * unsettled > len(settled):
+        return saves.drop("title"), ["ignored the titles, which differ between an item's rows"]
+    agreed = votes.filter("wins").select("item_id", "title")
+    saves = saves.drop("title").join(agreed, on="item_id", how="left", maintain_order="left")
+    return saves, left_out("titles that differ between an item's rows", unsettled)
+
+
+def left_out(what: str, count: int) -> list[str]:
+    return [f"{what} left out: {count:,}"] if count else []
+
+
+def refuse_most(label: str, total: int, kept: int, facts: list[str], cure: str) -> None:
+    """A rule that takes most of the rows has more likely met a column that means something else."""
+    if 2 * kept < total:
+        causes = "; ".join(fact for fact in facts if " left out: " in fact)
+        keep = f"Pass {option('include_private')} to keep those. " if _PRIVATE in causes else ""
+        raise FolkwalkError(
+            f"{label}: only {kept:,} of {total:,} rows would count ({causes}). {keep}{cure}."
+        )
+
+
+def _private_by() -> dict[str, pl.Expr]:
+    return {
+        "private": pl.col("private"),
+        "public": ~pl.col("public"),
+        "visibility": ~pl.col("visibility").is_in(_VISIBLE),
+    }
+
+
+def _user_or_session(rows: pl.DataFrame) -> pl.Series:
+    users, sessions = rows["user_id"], rows["session_id"].cast(pl.String)
+    if not users.has_nulls():
+        return users
+    # Session 7 is not user 7, now or in a later update.
+    users, session = users.cast(pl.String), pl.first()
+    clashes = session.str.contains(r"^\d+$") | session.is_in(users.unique().implode())
+    named = sessions.to_frame().select(
+        pl.when(clashes).then("session:" + session).otherwise(session)
+    )
+    return users.fill_null(named.to_series())
