@@ -161,7 +161,7 @@ def match_columns(
     # What else stands on an order's line, such as its tags, is about the order or the customer.
     is_order = any(map(_OF_AN_ORDER.match, simple))
     for field, groups in _GROUPS.items():
-        if not (is_order and field in ("tag", "tags")):
+        if not (is_order and field in ("tag", "tags", "description")):
             claim(field, *groups)
     claim("title", {"itemname", "lineitemname", *each(THINGS, "name").split()})
     claim("title", {"description"} if is_order else {"name"} if "user" not in found else set())

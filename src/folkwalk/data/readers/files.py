@@ -15,6 +15,7 @@ from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
 from folkwalk.errors import FolkwalkError
 
+SQLITE_START = b"SQLite format 3\0"
 _UNPACK_IT = "If the file is sound, unpack it first."
 _DAMAGE = (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, NotImplementedError)
 

@@ -5,12 +5,11 @@ import re
 from folkwalk.data.readers.bookmarks import read_netscape
 from folkwalk.data.readers.delimited import read_delimited
 from folkwalk.data.readers.excel import read_excel
-from folkwalk.data.readers.files import File
+from folkwalk.data.readers.files import SQLITE_START, File
 from folkwalk.data.readers.json_rows import read_json
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.parquet import read_parquet
 from folkwalk.data.readers.raw_table import RawTable, Request
-from folkwalk.data.readers.sql.addresses import SQLITE_START
 from folkwalk.data.schema import TableName
 from folkwalk.errors import FolkwalkError
 

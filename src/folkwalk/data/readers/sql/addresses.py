@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+from folkwalk.data.readers.files import SQLITE_START
 from folkwalk.errors import FolkwalkError
 
-SQLITE_START = b"SQLite format 3\0"
 _DIALECTS = {"postgresql": "postgresql", "postgres": "postgresql", "mysql": "mysql"}
 _DIALECTS["mariadb"] = "mysql"
 _SCHEME = re.compile(r"\s*([a-z][a-z0-9:]+)(?:\+\w+)?://", re.IGNORECASE)
