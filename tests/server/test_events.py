@@ -37,8 +37,8 @@ def test_a_new_users_first_save_shows_at_once(unhurried, model):
 
 
 def test_a_tag_with_a_dot_is_not_kept(unhurried):
-    unhurried.post("events", add={"tags": tags("pia", "alien", ".surprise")})
-    assert unhurried.held("pia") == ["alien"]
+    unhurried.post("events", add={"tags": tags("dot", "alien", ".surprise")})
+    assert unhurried.held("dot") == ["alien"]
     assert unhurried.get("search", q=".surprise")["tags"] == []
 
 

@@ -34,6 +34,7 @@ _COLUMN_TYPES: dict[str, Any] = {"turn": pl.Int32, "listed": pl.Boolean} | {
 def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
     """From a request's rows. If `stamp`, an added save or tag with no time takes the present."""
     event: Event = {}
+    bare: list[Row] = []  # a private tag still saves its item
     if users := request.get("forget"):
         event["remove"] = {"users": [{"user_id": canonical(user)} for user in users]}
     for side in ("remove", "add"):
@@ -43,7 +44,9 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
             if (side, table) == ("remove", "saves"):
                 frame = meanings.removals(frame)
             elif (side, table) == ("add", "tags"):
-                frame = without_private_tags(frame).rows
+                frame, private, _ = without_private_tags(frame)
+                frame = frame.drop_nulls("tag")
+                bare = _rows(private.drop("tag").unique(maintain_order=True))
             elif table == "saves":
                 frame, judged, _ = meanings.judged(frame, request.get("min_weight"))
                 if judged.doubt:
@@ -51,6 +54,8 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
                 event |= {"scales": judged.scales} if judged.scales != meanings.scales else {}
             event.setdefault(side, {})[table] = _rows(frame)
     added = event.get("add", {})
+    if bare:
+        added["saves"] = added.get("saves", []) + bare
     own = [row for table in ("saves", "tags") for row in added.get(table, ())]
     # Among dated rows, an undated one would count as the oldest.
     if request.get("stamp", stamp):

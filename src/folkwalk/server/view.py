@@ -144,7 +144,10 @@ class LiveView(View):
         return np.concatenate([rows.saves.user, rows.taggings.user])
 
     def unknown(self, noun: Noun, id: Any, cure: str = "") -> UnknownIdError:
-        # No "did you mean": the closest id could be one that was just forgotten.
+        # The closest id could be one that was just forgotten, so only a visible tag is offered.
+        close = self.data.tag_names.closest(id) if noun == "tag" else None
+        if close is not None and self.visible.tags[self.data.tag_names.find([close])[0]]:
+            return super().unknown(noun, id)
         return UnknownIdError(f"No {noun} {shown(id)}. Look ids up at /api/search.")
 
     def mentions(self) -> Array:
