@@ -10,7 +10,8 @@ import numpy as np
 
 from folkwalk.data.events import impressions, standing
 from folkwalk.data.order import ordered_saves
-from folkwalk.data.rows import UNDATED, Rows, Times, filled, select, stack
+from folkwalk.data.row_keys import run_starts
+from folkwalk.data.rows import UNDATED, Rows, Saves, Times, filled, rows_of, select, stack
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 
@@ -18,6 +19,7 @@ LATEST = np.iinfo(np.int64).max
 DEFAULT_SHARE = 0.2
 _MOST_USERS = 1500
 _FEWEST_RECENT_USERS = 1000
+_MOST_VISITS = 10
 
 
 class Holdout(NamedTuple):
@@ -55,6 +57,33 @@ def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
     learning = np.flatnonzero(hidden.lengths())
     everyone = Sparse.from_sorted(users[owner[hide]], hidden.indices, hidden.values, pairs.shape)
     return Holdout(everyone, users[learning], hidden.take(learning), now[learning])
+
+
+def last_visits(events: Saves, asked: Array, count: int, seed: int) -> tuple[Array, Array]:
+    """The users and the times of about `count` visits: the last few of the latest users.
+
+    Only a visit with an `asked` event counts, and never a user's first.
+    """
+    random, times = np.random.default_rng(seed), filled(events, "time")
+    starts = np.flatnonzero(run_starts(events.user))
+    first = np.minimum.reduceat(times, starts)
+    last = np.maximum.reduceat(times if asked.all() else np.where(asked, times, UNDATED), starts)
+    active = random.permutation(np.flatnonzero(last > first))
+    recent = max(count, int(DEFAULT_SHARE * len(active)))
+    active = random.permutation(active[np.argsort(last[active], kind="stable")[-recent:]])
+    active = np.sort(active[:count])
+
+    users = events.user[starts[active]]
+    own = rows_of(Saves(events.user, events.item, asked, times), users, renumber=True)
+    counted = own.weight & (filled(own, "time") > first[active][own.user])
+    user, time = own.user[counted], filled(own, "time")[counted]
+    order = np.lexsort((time, user))
+    user, time = user[order], time[order]
+    user, time = user[distinct := run_starts(user, time)], time[distinct]
+    most = min(-(-count // max(len(users), 1)), _MOST_VISITS)
+    quotas = np.minimum(np.ceil(DEFAULT_SHARE * np.bincount(user)), most)
+    chosen = user.searchsorted(user, "right") - np.arange(len(user)) <= quotas[user]
+    return users[user[chosen]], time[chosen]
 
 
 def first_of_each(pairs: Sparse, order: Array, quotas: Array) -> Array:

@@ -239,10 +239,10 @@ def walk(code: Code, seeds: Seeds, query: int, scratch: Scratch) -> None:
             continue
         if operation.kind == SEED:
             first = seeds.indptr[operation.source, query]
-            count = seeds.indptr[operation.source, query + 1] - first
-            for place in range(count):
-                nodes[start + place] = seeds.nodes[first + place]
-                values[start + place] = seeds.values[first + place]
+            count = np.int64(0)
+            for place in range(first, seeds.indptr[operation.source, query + 1]):
+                nodes[start + count], values[start + count] = seeds.nodes[place], seeds.values[place]
+                count += seeds.values[place] != 0
             lengths[operation.target] = count
             continue
         if operation.kind == LOOP:

@@ -6,7 +6,7 @@ import numpy as np
 
 from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
 from folkwalk.kernels.factors import refine, times
-from folkwalk.kernels.jit import Array, helper, kernel
+from folkwalk.kernels.jit import Array, Index, helper, kernel
 from folkwalk.kernels.lanes import add_scaled, dot, load, prefetch_entry, store, zeros
 from folkwalk.kernels.ranking import FilterArrays, finish, offer
 from folkwalk.kernels.sparse import SparseArrays
@@ -21,6 +21,9 @@ ROUTE = np.dtype(
     align=True,
 )
 MOST_CONFIDENCE = 0.9
+# User factors are solved from a seed's register. With f the factor score over its length among all
+# items, they add linear * f + root * √(f * length).
+SOLVED = np.dtype([("register", "i8"), ("linear", "f4"), ("root", "f4")], align=True)
 
 _SEEN, _REACHED = 1, 2
 _AHEAD = 24  # items between asking for one's numbers and needing them
@@ -46,26 +49,34 @@ class Prior(NamedTuple):
 
 @helper
 def _solve_user_factors(
-    item_factors: ItemFactors, history: SparseArrays, query: int, scratch: Scratch, solution: Array
+    item_factors: ItemFactors, register: int, code: Code, scratch: Scratch, solutions: Array, row: Index
 ) -> Any:
-    """Find the query's factor; divide out, and return, the length of its products with items."""
+    """Find a seed's factors; divide out, and return, the length of their products with items."""
     factors, confidence, gram, spread, _ = item_factors
     columns, confidences = scratch.work_nodes, scratch.work_values
-    start, stop = history.indptr[query], history.indptr[query + 1]
-    stride = 1 + (stop - start) // _FACTOR_ITEMS
+    start, size = code.registers[register].start, scratch.lengths[register]
+    stride = 1 + size // _FACTOR_ITEMS
     count = 0
-    for edge in range(start, stop, stride):
-        columns[count] = history.indices[edge]
-        confidences[count] = stride * history.values[edge] * confidence[history.indices[edge]]
+    for place in range(start, start + size, stride):
+        columns[count] = item = scratch.nodes[place]
+        confidences[count] = stride * scratch.values[place] * confidence[item]
         count += confidences[count] > 0
-    store(solution, 0, zeros(solution))
-    refine(
-        solution, np.int64(0), columns[:count], confidences[:count], factors, gram, _FACTOR_STEPS
-    )
-    length = np.sqrt(max(dot(load(solution, 0), times(spread, solution, np.int64(0))), 0))
+    store(solutions, row, zeros(solutions))
+    refine(solutions, row, columns[:count], confidences[:count], factors, gram, _FACTOR_STEPS)
+    length = np.sqrt(max(dot(load(solutions, row), times(spread, solutions, row)), 0))
     scale = np.float32(1 / length if length > 1e-15 else 0)
-    store(solution, 0, add_scaled(zeros(solution), scale, load(solution, 0)))
+    store(solutions, row, add_scaled(zeros(solutions), scale, load(solutions, row)))
     return length
+
+
+@helper
+def _factor_part(solved: Array, lengths: Array, solutions: Array, factors: Array, item: Any) -> Any:
+    part = np.float32(0)
+    for row in range(len(solved)):
+        score = dot(load(solutions, row), load(factors, item))
+        root = np.sqrt(max(score * lengths[row], np.float32(0)))
+        part += solved[row].linear * score + solved[row].root * root
+    return part
 
 
 @helper
@@ -119,13 +130,14 @@ def blend(
     seeds: Seeds,
     scratch: Scratch,
     routes: Array,
-    history: SparseArrays,
+    solved: Array,
     seen: SparseArrays,
+    own: SparseArrays,
+    own_walks: float,
     item_factors: ItemFactors,
-    factor_weights: tuple[float, float],
     prior: Prior,
     marks: Array,
-    solution: Array,
+    solutions: Array,
     candidates: FilterArrays,
     nodes: Array,
     scores: Array,
@@ -134,24 +146,22 @@ def blend(
 ) -> None:
     """List each query's best items in `scores` and the first columns of `nodes`.
 
-    Unless it is empty, `route_scores` (queries × routes + 1 × columns) gets each route's relative
-    value at every column's item, and last the factor score; `maxima` gets what each was divided
-    by. `marks` is zero between calls.
+    Unless it is empty, `route_scores` (queries × routes and solved seeds × columns) gets each route's relative
+    value at every column's item, and then each factor score; `maxima` gets what each was divided
+    by. Each of the query's `own` items gains its value there, and `own_walks` times what the
+    routes and factors gave it. `marks` is zero between calls.
     """
     totals, listed = scratch.totals, scratch.work_nodes
     priors, default_candidates = prior
-    best_roots = item_factors.best_roots
+    factors, best_roots = item_factors.factors, item_factors.best_roots
     for query in range(len(nodes)):
         walk(code, seeds, query, scratch)
-        maxima[query, len(routes)] = length = _solve_user_factors(
-            item_factors, history, query, scratch, solution
-        )
-        linear, root = (
-            np.float32(factor_weights[0]),
-            np.float32(factor_weights[1] * np.sqrt(length)),
-        )
-        most_linear, most_root = abs(linear), max(root, np.float32(0))
-        user_factors = load(solution, 0)
+        lengths, most_linear, most_root = maxima[query, len(routes) :], np.float32(0), np.float32(0)
+        for row in range(len(solved)):
+            register = solved[row].register
+            lengths[row] = _solve_user_factors(item_factors, register, code, scratch, solutions, row)
+            most_linear += abs(solved[row].linear)
+            most_root += max(solved[row].root, np.float32(0)) * np.sqrt(lengths[row])
         for edge in range(seen.indptr[query], seen.indptr[query + 1]):
             marks[seen.indices[edge]] = _SEEN
         for place in range(len(default_candidates)):
@@ -160,6 +170,13 @@ def blend(
         reached = len(default_candidates)
         for route in range(len(routes)):
             reached, maxima[query, route] = _add_route(routes[route], code, scratch, marks, reached)
+        for edge in range(own.indptr[query], own.indptr[query + 1]):
+            node = own.indices[edge]
+            walked = totals[node] + _factor_part(solved, lengths, solutions, factors, node)
+            totals[node] += own_walks * walked + own.values[edge]
+            listed[reached] = node
+            reached += marks[node] < _REACHED
+            marks[node] |= _REACHED
 
         best, best_scores = nodes[query, : scores.shape[1]], scores[query]
         floor = best_scores[0] if len(best) else np.float32(np.inf)
@@ -174,8 +191,7 @@ def blend(
             totals[node], marks[node] = 0, 0
             # Most items could not get on the list whatever their factor score, so it goes unread.
             if total + best_root * (most_linear * best_root + most_root) >= floor:
-                factor_score = dot(user_factors, load(item_factors.factors, node))
-                total += linear * factor_score + root * np.sqrt(max(factor_score, np.float32(0)))
+                total += _factor_part(solved, lengths, solutions, factors, node)
                 if total < floor:
                     continue
                 offer(best, best_scores, candidates, query, np.int64(node), total)
@@ -190,5 +206,6 @@ def blend(
                     routes[route].register, code, scratch, nodes[query], route_scores[query, route]
                 )
             for place in range(nodes.shape[1]):
-                factor = load(item_factors.factors, max(nodes[query, place], 0))
-                route_scores[query, len(routes), place] = dot(user_factors, factor)
+                factor = load(factors, max(nodes[query, place], 0))
+                for row in range(len(solved)):
+                    route_scores[query, len(routes) + row, place] = dot(load(solutions, row), factor)

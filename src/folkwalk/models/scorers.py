@@ -42,6 +42,10 @@ class Scorer(ABC):
         """
         return {}
 
+    def seen(self, queries: Queries) -> Sparse:
+        """What is left out of each query's list, unless it asks for that too."""
+        return queries.seen
+
     def fallback(self) -> Array:
         """Every item, in the order in which short lists are filled."""
         return self.graph.order_by("holders", lambda: self.graph.holders)

@@ -53,7 +53,7 @@ class Filter:
     def candidates(self, span: slice, queries: Queries) -> CandidateFilter:
         """For the queries at these places in the batch."""
         places = np.arange(span.start, span.stop)
-        barred = queries.dismissed if self._include_seen else queries.seen
+        barred = queries.dismissed if self._include_seen else self._view.scorer.seen(queries)
         if self._denied is not None:
             barred = barred.pattern() + self._denied.take(places)
         only = None if self._only is None else self._only.take(places)

@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.dataset import Dataset
-from folkwalk.data.rows import UNDATED
+from folkwalk.data.rows import PLAIN, UNDATED, filled
 from folkwalk.errors import FolkwalkError, FolkwalkWarning, shown
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Factors, Learned, Model
+from folkwalk.models.blend.words import item_words
 from folkwalk.models.costs import Cost, check_batch, check_fit
 from folkwalk.options import ListOptions
 from folkwalk.recommender import answers, frames, model_file
@@ -171,13 +172,17 @@ class Recommender:
     def summary(self) -> pl.DataFrame:
         """Each source of data, its size, and its share in the lists if the model measured it."""
         rows, shares = self.data.rows, self.scorer.sources()
-        dated = rows.item_time is not None
+        dated, events = rows.item_time is not None, self.graph.events
         sizes = {
             "saves": self.graph.user_items.matrix.edges,
             "weights": int(np.count_nonzero(self.graph.saves.matrix.values != 1)),
             "tags": len(rows.taggings.tag),
             "friends": len(rows.friendships.user),
             "dates": int(np.count_nonzero(rows.item_time != UNDATED)) if dated else 0,
+            "order": int(np.count_nonzero(filled(events, "time") != UNDATED)),
+            "kinds": int(np.count_nonzero(filled(events, "kind") != PLAIN)),
+            "repeats": len(events.user) - self.graph.saves.matrix.edges,
+            "words": int(np.count_nonzero(item_words(rows.catalog, rows.item_count).lengths())),
         }
         share = pl.Series([shares.get(source) for source in sizes], dtype=pl.Float64)
         return pl.DataFrame({"source": list(sizes), "rows": list(sizes.values()), "share": share})

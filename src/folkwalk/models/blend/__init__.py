@@ -5,6 +5,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from folkwalk.data.normaliser import as_kind
+from folkwalk.errors import FolkwalkError, shown
 from folkwalk.graph.graph import Graph
 from folkwalk.models.base import Between, Factors, Learned, Model
 from folkwalk.models.blend.factorisation import Factorisation
@@ -35,12 +37,24 @@ class Blend(Model):
     seed: int = Field(
         default=0, ge=0, description="picks the hold-out and the factorisation's start"
     )
+    goal: str | None = Field(
+        default=None, description="the kind of event to predict, such as purchase; None is any"
+    )
 
     def learn(self, graph: Graph) -> Learned:
-        hyperparameters = Hyperparameters.of(graph, self.seed)
+        hyperparameters = Hyperparameters.of(graph, self.seed, self._goal_in(graph))
         weighted, beam = WeightedGraph(graph, hyperparameters), Beam(self.beam, self.fan_out)
         weights = learn_weights(weighted, beam, self.seed)
         return {"hyperparameters": asdict(hyperparameters), "weights": asdict(weights)}
+
+    def _goal_in(self, graph: Graph) -> str | None:
+        if self.goal is None:
+            return None
+        names = [kind.name for kind in graph.rows.kinds if kind.meaning == "interest"]
+        if (goal := as_kind(self.goal)) not in names:
+            cure = f"use one of: {', '.join(names[:20])}" if names else "the saves need an event column"
+            raise FolkwalkError(f"goal is {shown(self.goal)}, and no event of interest is of that kind; {cure}.")
+        return goal
 
     def factorise(self, graph: Graph, learned: Learned) -> Factors:
         return Factorisation(_weighted(graph, learned)).fit(self.seed)

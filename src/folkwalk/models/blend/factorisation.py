@@ -8,13 +8,12 @@ import numpy as np
 
 from folkwalk.graph.cache import checked
 from folkwalk.graph.sparse import Sparse, inverse, raised
-from folkwalk.graph.splits import hold_out
 from folkwalk.kernels.blend import ItemFactors
 from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.models.base import Factors
-from folkwalk.models.blend.item_features import Timeline
+from folkwalk.models.blend.questions import questions
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.runtime.progress import track
 from folkwalk.runtime.threads import one_blas_thread, run_all, spans
@@ -74,8 +73,7 @@ class Factorisation:
         weighted = self._weighted
         users, counts = weighted.user_items.matrix, weighted.tagged_items
         if weighted.hyperparameters.factorise_once:
-            times = Timeline(weighted).pair_times
-            hidden = hold_out(weighted.targets.matrix, times, seed).pairs
+            hidden = questions(weighted, seed).hidden
             strengths = users.values.copy()
             strengths[users.places(hidden.row_of_each_edge(), hidden.indices)] = 0
             users = users.with_values(strengths).without_zeros()

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from folkwalk.data.row_keys import fold_runs, run_starts
+from folkwalk.data.order import ordered_saves
+from folkwalk.data.rows import Saves, select, stack
 from folkwalk.graph.graph import Graph
 from folkwalk.models.blend.tag_quality import tag_trust
 from folkwalk.walks.beam import Beam
@@ -11,6 +14,7 @@ from folkwalk.walks.beam import Beam
 _USUAL_HISTORY = 45
 _LARGE = 3_000_000  # pairs
 _SAMPLED_PAIRS = 5000
+_ENOUGH_RETURNING_USERS = 1000
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,15 @@ class Hyperparameters:
     #: On large data the factors never see the hold-out, a sliver, so that one set serves for
     #: learning and for queries.
     factorise_once: bool
+    #: Whether dates tell pairs apart, as one date of export on them all does not.
+    dated: bool = True
+    #: Whether enough users came more than once to show what follows what.
+    ordered: bool = False
+    #: The kind of event to predict, or None for any.
+    goal: str | None = None
 
     @staticmethod
-    def of(graph: Graph, seed: int) -> "Hyperparameters":
+    def of(graph: Graph, seed: int, goal: str | None = None) -> "Hyperparameters":
         saves_apart, trust = _saves_stand_apart(graph), tag_trust(graph, seed)
         targets = (graph.saves if saves_apart else graph.weights).matrix
         history = targets.edges / max(int(np.count_nonzero(targets.lengths())), 1)
@@ -42,10 +52,44 @@ class Hyperparameters:
         # Tags' rows help the factors to converge, and make each sweep dearer.
         stacked = trust and graph.item_tags.matrix.edges
         sweeps = 10 if pairs < 400_000 and not stacked else 6
-        return Hyperparameters(saves_apart, trust, density, rank, sweeps, pairs >= _LARGE)
+        dated, ordered = _what_dates_tell(with_posts(graph, dated_posts(graph, saves_apart)))
+        once = pairs >= _LARGE
+        return Hyperparameters(saves_apart, trust, density, rank, sweeps, once, dated, ordered, goal)
 
     def widened(self, beam: Beam) -> Beam:
-        return Beam(round(beam.width * self.density), round(beam.fan_out * self.density))
+        # The routes through order find the best candidates, so half the beam loses only 0.4%.
+        scale = self.density / 2 if self.ordered else self.density
+        return Beam(max(round(beam.width * scale), 1), max(round(beam.fan_out * scale), 1))
+
+
+def dated_posts(graph: Graph, saves_apart: bool) -> Saves:
+    """Where a tag is how one saves, an event for each pair that is only tagged, if tags have dates."""
+    tagged = graph.user_taggings
+    if saves_apart or tagged.time is None:
+        return Saves(tagged.user[:0], tagged.item[:0], np.zeros(0, np.float32))
+
+    starts = run_starts(tagged.user, tagged.item)
+    user, item, time = tagged.user[starts], tagged.item[starts], fold_runs(np.minimum, tagged.time, starts)
+    unsaved = graph.weights.matrix.has(user, item) & ~graph.saves.matrix.has(user, item)
+    return select(Saves(user, item, np.ones(len(user), np.float32), time), unsaved)
+
+
+def with_posts(graph: Graph, posts: Saves) -> Saves:
+    """All the events that Blend orders."""
+    return ordered_saves(stack(graph.events, posts)) if len(posts.user) else graph.events
+
+
+def _what_dates_tell(events: Saves) -> tuple[bool, bool]:
+    time = events.time
+    if time is None:
+        return False, False
+    sample = time[:: 1 + len(time) // _SAMPLED_PAIRS]
+    varied = np.unique(sample, return_counts=True)[1].max() <= len(sample) / 2
+    starts = np.flatnonzero(run_starts(events.user))
+    returned = np.count_nonzero(np.minimum.reduceat(time, starts) < np.maximum.reduceat(time, starts))
+    several = np.count_nonzero(np.diff(starts, append=len(time)) > 1)
+    ordered = bool(returned > min(several / 3, _ENOUGH_RETURNING_USERS))
+    return bool(varied or ordered), ordered
 
 
 def _saves_stand_apart(graph: Graph) -> bool:

@@ -18,12 +18,13 @@ class ItemPriors:
         @cache  # a loaded model finds all that is made from these in its file
         def features() -> dict[str, Array]:
             items = np.arange(graph.items)
-            dated = Timeline(weighted).features(items, np.array([LATEST]))
+            dated = Timeline(weighted).features(items[None], np.array([LATEST]))
+            dated = {name: row for name, (row,) in dated.items()}
             return popularity_features(weighted, items, weighted.savers) | dated
 
         def part(id: str) -> Array:
             own = {name: values for name, values in features().items() if name.startswith(f"{id}:")}
-            values = weights.parts(own)[id]
+            values = weights.parts(own).get(id, np.zeros(graph.items, np.float32))
             # A shift changes no ranking, and makes a share read as "above the average item".
             return np.asarray(values - values.sum() / max(len(values), 1))
 
@@ -38,5 +39,9 @@ class ItemPriors:
         #: The parts that an explanation names, and their sum.
         self.parts = {id: weighted.per_item(f"prior/{id}", partial(part, id)) for id in ids}
         self.total = weighted.per_item("priors", lambda: np.sum(list(self.parts.values()), axis=0))
+        #: What each item gains for a user who has had it already.
+        self.own = None
+        if weights.uses("own"):
+            self.own = weighted.per_item("prior/own", lambda: weights.score({f"own:{n}": v for n, v in features().items()}))
         #: Every item, in the best order for someone of whom nothing is known.
         self.for_cold_start = graph.order_by("blend", cold_start_merit)

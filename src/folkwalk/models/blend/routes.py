@@ -16,7 +16,7 @@ from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
 
-Source = Literal["saves", "tags", "friends", "dates"]
+Source = Literal["saves", "tags", "friends", "dates", "order", "words", "repeats"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Part:
     label: str  #: its name in `explain`
     source: Source  #: the kind of data that it stands on
     prior: dict[str, float]  #: the weight of each of its features, before learning
+    #: The same, where events have an order. A part with no weights is not computed.
+    ordered_prior: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class Route(Part):
         graph = weighted.graph
         sizes = {"items": graph.items, "tags": graph.tags, "friends": graph.users}
         return Seed(self.seed, sizes[self.seed.partition("/")[0]]) @ self.walk(weighted)
+
+
+@dataclass(frozen=True)
+class FactorScore(Part):
+    seed: str  #: the items that the user's factors are solved from; some route must start there too
 
 
 def _to_items(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:
@@ -108,6 +115,34 @@ def _tagged(weighted: WeightedGraph, item_tags: Relation, beam_scale: float) -> 
     return Step(old.pruned_by("popular", popular_first), beam_scale) + to_new
 
 
+_GAPS = np.arange(1, 11) ** -0.8
+
+
+def _follows(weighted: WeightedGraph) -> Walk:
+    return Step(weighted.near("follows", [0, *_GAPS], np.zeros(11)))
+
+
+def _near(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:
+    return Step(weighted.near("near", [1, *_GAPS], [0, *_GAPS]), beam_scale)
+
+
+def _near_twice(weighted: WeightedGraph) -> Walk:
+    return _near(weighted) @ _near(weighted, 1 / 4)
+
+
+def _words(weighted: WeightedGraph) -> Walk:
+    words, warm = weighted.item_words, weighted.graph.holders > 0
+    savers = weighted.savers
+    back = weighted.graph.relation("blend/word_items", words.T.shape, lambda: words.T.matrix.scale_columns(warm))
+    return Step(words, 1 / 2) @ Step(back.pruned_by("popular", lambda: np.sqrt(1 + savers)), 1 / 4)
+
+
+def _new_words(weighted: WeightedGraph) -> Walk:
+    words, cold = weighted.item_words, weighted.graph.holders == 0
+    back = weighted.graph.relation("blend/word_cold", words.T.shape, lambda: words.T.matrix.scale_columns(cold))
+    return Step(words, 1 / 2) @ Step(back, 1 / 2)
+
+
 def _friends(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:
     return Scale(weighted.user_items.degrees(-0.25)) @ _to_items(weighted, beam_scale)
 
@@ -129,29 +164,66 @@ def _prior(root: float, linear: float, confidence: float = 0) -> dict[str, float
 # No history shows what an explicit seed is worth, so this is set by judgement and never moves.
 _EXPLICIT = _prior(6, 3)
 
+_UNUSED: dict[str, float] = {}
+
 # fmt: off
 ROUTES = (
-    Route("users", "similar users", "saves", _prior(1.2, 0.2, -0.1), "items", _similar_users),
-    Route("near_users", "closest users", "saves", _prior(0.8, 0.1, 2.1), "items", _closest_users),
-    Route("far_users", "distant users", "saves", _prior(0, 0, -1.6), "items", _distant_users),
-    Route("seed_items", "chosen items", "saves", _EXPLICIT, "items/chosen", _similar_users),
-    Route("tag_cosine", "matching tags", "tags", _prior(0.3, 0.2, -0.3), "items", _matching_tags),
-    Route("tag_walk", "related topics", "tags", _prior(0.8, 0.2, 0.2), "items", _related_topics),
-    Route("user_tags", "own tags", "tags", _prior(0.1, 0.5, 0.4), "tags", _own_tags),
-    Route("seed_tags", "chosen tags", "tags", _EXPLICIT, "tags/chosen", _chosen_tags),
-    Route("friends", "friends", "friends", _prior(0.2, 0.2), "friends", _friends),
-    Route("far_friends", "friends of friends", "friends", _prior(0.2, 0.1), "friends",
-          _friends_of_friends),
+    Route("users", "similar users", "saves",
+          _prior(1.2, 0.2, -0.1), _prior(0.7, 0, -0.2), "items", _similar_users),
+    Route("near_users", "closest users", "saves",
+          _prior(0.8, 0.1, 2.1), _prior(0.3, 0, 0.2), "items", _closest_users),
+    Route("far_users", "distant users", "saves",
+          _prior(0, 0, -1.6), _UNUSED, "items", _distant_users),
+    Route("seed_items", "chosen items", "saves",
+          _EXPLICIT, _EXPLICIT, "items/chosen", _similar_users),
+    Route("tag_cosine", "matching tags", "tags",
+          _prior(0.3, 0.2, -0.3), _UNUSED, "items", _matching_tags),
+    Route("tag_walk", "related topics", "tags",
+          _prior(0.8, 0.2, 0.2), _UNUSED, "items", _related_topics),
+    Route("recent_tags", "recent topics", "tags",
+          _UNUSED, _prior(1.1, 0.5, 0.5), "items/fading", _related_topics),
+    Route("user_tags", "own tags", "tags",
+          _prior(0.1, 0.5, 0.4), _prior(0.1, 0.3), "tags", _own_tags),
+    Route("seed_tags", "chosen tags", "tags",
+          _EXPLICIT, _EXPLICIT, "tags/chosen", _chosen_tags),
+    Route("friends", "friends", "friends",
+          _prior(0.2, 0.2), _prior(0.2, 0.2), "friends", _friends),
+    Route("far_friends", "friends of friends", "friends",
+          _prior(0.2, 0.1), _prior(0.2, 0.1), "friends", _friends_of_friends),
     # A visitor can name people even where nobody lists a friend.
-    Route("seed_friends", "chosen friends", "saves", _EXPLICIT, "friends/chosen", _chosen_friends),
+    Route("seed_friends", "chosen friends", "saves",
+          _EXPLICIT, _EXPLICIT, "friends/chosen", _chosen_friends),
+    Route("words", "matching words", "words",
+          _prior(0.8, 0.2, -0.3), _prior(0.5, 0, -0.3), "items", _words),
+    Route("recent_words", "recent words", "words",
+          _UNUSED, _prior(0.4, 0.2), "items/hours", _words),
+    Route("new_words", "a new item's words", "words",
+          _prior(3, 3), _prior(3, 3), "items", _new_words),
+    Route("follows", "what follows", "order",
+          _UNUSED, _prior(0.4, 0.4, 0.9), "items/latest", _follows),
+    Route("last_follows", "what follows the last visit", "order",
+          _UNUSED, _prior(0.5, 0, 0.2), "items/last", _follows),
+    Route("near", "companion items", "order",
+          _UNUSED, _prior(0.2, 0, 0.4), "items/latest", _near),
+    Route("near_twice", "companions' companions", "order",
+          _UNUSED, _prior(0.6, -0.5, -0.6), "items/latest", _near_twice),
+    Route("older_near_twice", "older items' companions", "order",
+          _UNUSED, _prior(0.3, -0.1), "items/fading", _near_twice),
+)
+FACTOR_SCORES = (
+    FactorScore("factors", "taste", "saves",
+                {"linear": 2.8, "root": 3.3}, {"linear": 1.3, "root": 2.0}, "items"),
+    FactorScore("recent_factors", "recent taste", "order",
+                _UNUSED, {"linear": 0.6, "root": 1.2}, "items/latest"),
 )
 _OTHER_PARTS = (
-    Part("factors", "taste", "saves", {"linear": 2.8, "root": 3.3}),
     Part("popularity", "popularity", "saves",
-         {"log": -0.9, "squared": 1.4, "none": 0.6, "taggers": 0.3}),
-    Part("tag_count", "tag count", "tags", {"log": -1.0, "none": 0.5}),
-    Part("freshness", "freshness", "dates", {"log": 0.1}),
-    Part("trend", "trend", "dates", {"recent": 0.2}),
+         {"log": -0.9, "squared": 1.4, "none": 0.6, "taggers": 0.3}, {"log": -1.1, "squared": 0.1}),
+    Part("tag_count", "tag count", "tags", {"log": -1.0, "none": 0.5}, {"log": -0.5, "none": 0.1}),
+    Part("freshness", "freshness", "dates", {"log": 0.1}, {"log": 0.2, "newest": 0.1}),
+    Part("trend", "trend", "dates",
+         {"recent": 0.2}, {"lately": 0.4, "recent": 0.4, "latest": 0.3, "now": 0.3}),
+    Part("own", "own history", "repeats", _UNUSED, _UNUSED),
 )
 # fmt: on
-PARTS = {part.id: part for part in (*ROUTES, *_OTHER_PARTS)}
+PARTS = {part.id: part for part in (*ROUTES, *FACTOR_SCORES, *_OTHER_PARTS)}

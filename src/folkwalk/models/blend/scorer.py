@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from folkwalk.data.rows import NOBODY, select
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.blend import ItemFactors, Prior, blend
 from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
+from folkwalk.models.blend.history import History
+from folkwalk.models.blend.seeds import Seeder
 from folkwalk.models.blend.priors import ItemPriors
-from folkwalk.models.blend.routes import PARTS, ROUTES
+from folkwalk.models.blend.routes import FACTOR_SCORES, PARTS, ROUTES
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.queries import Queries
@@ -31,8 +34,8 @@ class Extracted(NamedTuple):
 
     lists: Lists
     routes: list[str]
-    route_scores: Array  #: queries × routes + 1 × items; the last is the factor score
-    maxima: Array  #: queries × routes + 1
+    route_scores: Array  #: queries × routes × items; the factor scores count as the last routes
+    maxima: Array  #: queries × routes
 
 
 class BlendScorer(WalkScorer):
@@ -41,15 +44,17 @@ class BlendScorer(WalkScorer):
     def __init__(
         self, weighted: WeightedGraph, factors: ItemFactors, weights: Weights, beam: Beam
     ) -> None:
-        beam = weighted.hyperparameters.widened(beam)
-        routes = [route for route in ROUTES if weighted.has(route.source)]
+        self._beam, beam = beam, weighted.hyperparameters.widened(beam)
+        routes = [route for route in ROUTES if weights.uses(route.id) and weighted.has(route.source)]
         walks = {route.id: route.from_seed(weighted) for route in routes}
         through_tags = [r.label for r in routes if (r.source, r.seed) == ("tags", "items")]
-        super().__init__(weighted.graph, walks, weighted.seeds, beam, tag_routes=through_tags)
+        self._seeder = Seeder(weighted, {route.seed for route in routes}, weights.kinds)
+        self._solved = {part.id: part.seed for part in FACTOR_SCORES if weights.uses(part.id)}
+        super().__init__(weighted.graph, walks, self._seeder, beam, tag_routes=through_tags)
         self.weighted = weighted
         self._weights = weights
         self._factors = factors
-        self._tables: dict[BeamExecutor, Array] = {}
+        self._tables: dict[BeamExecutor, tuple[Array, Array]] = {}
         self._local = threading.local()
 
         self._priors = ItemPriors(weighted, weights)
@@ -60,6 +65,37 @@ class BlendScorer(WalkScorer):
         lists = self.extract_features(queries, candidates, nodes, length, read=False).lists
         lists.nodes[queries.are_blank()] = NO_NODE
         return lists
+
+    def seen(self, queries: Queries) -> Sparse:
+        """With a goal, an item that has not reached it can still be listed."""
+        seen, weighted = queries.seen, self.weighted
+        if weighted.hyperparameters.goal is None or queries.likeness:
+            return seen
+        events = queries.events()
+        reached = select(events, weighted.reaches_goal(events))
+        barred = seen.values == 0
+        barred[seen.places(reached.user, reached.item)] = True
+        if queries.recent is not None and queries.explicit is not None:
+            # What someone picked for this list is no news to them. A visitor's picks are plain events.
+            picked = queries.explicit.items + queries.recent.items.scale_rows(queries.users == NOBODY)
+            barred |= picked.has(seen.row_of_each_edge(), seen.indices)
+        return seen.where(barred)
+
+    def own_features(self, queries: Queries, history: History | None = None) -> dict[str, Array]:
+        """For each entry of the queries' items."""
+        weighted, items = self.weighted, queries.items.indices
+        kinds = {name: code for code, name in enumerate(weighted.kind_names[:-1]) if name in self._weights.kinds}
+        return (history or self._seeder.history(queries)).features(kinds) | {
+            "own:repeated": weighted.repeat_rates[items],
+        }
+
+    def _own_gains(self, queries: Queries, history: History | None = None) -> Sparse:
+        """What each of a query's own items adds to its score, for being one."""
+        items = queries.items
+        if self._priors.own is None or queries.likeness:
+            return Sparse.empty(*items.shape)
+        gains = self._weights.score(self.own_features(queries, history))
+        return items.with_values(gains + self._priors.own[items.indices])
 
     def fallback(self) -> Array:
         return self._priors.for_cold_start
@@ -81,7 +117,12 @@ class BlendScorer(WalkScorer):
         )
         features = self._weights.features(names, route_scores, maxima)
         parts = {part: values[places] for part, values in self._weights.parts(features).items()}
-        reached = route_scores[entries, :-1, places[1]].sum(axis=1) > 0
+        reached = route_scores[entries, : -len(self._solved), places[1]].sum(axis=1) > 0
+        if (own := self._own_gains(queries)).edges:
+            had = own.has(entries, items.indices)
+            parts = {id: v * (1 + self._weights["own:walks"] * had) for id, v in parts.items()}
+            parts["own"] = own.at(entries, items.indices)
+            reached |= had
         if not queries.likeness:
             parts |= {part: values[items.indices] for part, values in self._priors.parts.items()}
             reached |= (
@@ -94,17 +135,26 @@ class BlendScorer(WalkScorer):
         """How far each source moves items within the top 100, for a sample of users."""
         active = np.flatnonzero(self.graph.weights.matrix.lengths())
         queries = Queries.of_users(self.graph, active[:: 1 + len(active) // _SUMMARY_USERS])
-        lists = self.best(queries, self._unfiltered(queries), min(_SUMMARY_ITEMS, self.graph.items))
+        barred = self.seen(queries)
+        if self._priors.own is not None:
+            # Half of them are asked as if for repeats too.
+            barred = barred.where((barred.row_of_each_edge() % 2 == 1) | (barred.values == 0))
+        candidates = CandidateFilter(self.graph.rows.item_available, barred)
+        lists = self.best(queries, candidates, min(_SUMMARY_ITEMS, self.graph.items))
         items = lists.as_sparse(self.graph.items)
         totals: dict[str, Array] = {}
         for part, values in self._parts(queries, items).items():
             source: str = PARTS[part].source
             totals[source] = totals.get(source, 0) + values
-        # Weights have no route of their own: theirs is the change when a user's are ignored.
-        unweighted = replace(queries, saves=queries.saves.pattern(), recent=queries.nodes)
+        # Weights and kinds have no route of their own: theirs is the change when they are ignored.
+        scores, plain = sum(totals.values()), {}
         if (queries.saves.values != 1).any():
-            without = sum(self.contributions(unweighted, items).values())
-            totals["weights"] = np.asarray(sum(totals.values()) - without)
+            unweighted = replace(queries, saves=queries.saves.pattern(), recent=queries.nodes)
+            plain["weights"] = self._parts(unweighted, items)
+        if self._weights.kinds:
+            alike = replace(self._weights, kinds={})
+            plain["kinds"] = BlendScorer(self.weighted, self._factors, alike, self._beam)._parts(queries, items)
+        totals |= {source: np.asarray(scores - sum(parts.values())) for source, parts in plain.items()}
         moves = {}
         for source, values in totals.items():
             means = items.with_values(values).row_sums() / np.maximum(items.lengths(), 1)
@@ -120,24 +170,30 @@ class BlendScorer(WalkScorer):
         read: bool = True,
     ) -> Extracted:
         """Fill the first `ranked` columns of `nodes` with the best items, and read every column."""
-        seeds = self.seeds(queries)
+        seeds, history = self._seeder.with_history(queries)
+        own = Sparse.empty(*queries.items.shape)
+        if ranked and candidates.barred is not queries.seen:
+            own = self._own_gains(queries, history)
         executor = self.walker.executor(seeds, self.walker.routes)
         assert isinstance(executor, BeamExecutor)
         if executor not in self._tables:
-            self._tables[executor] = self._weights.table(executor.program.outputs)
-        table = self._tables[executor]
+            registers = {id: executor.program.seeds[seed] for id, seed in self._solved.items()}
+            self._tables[executor] = self._weights.table(executor.program.outputs), self._weights.solved(registers)
+        table, solved = self._tables[executor]
+        names = [*executor.program.outputs, *self._solved]
         scores = np.full((len(queries), ranked), -np.inf, np.float32)
-        route_scores = np.empty((len(queries) * read, len(table) + 1, nodes.shape[1]), np.float32)
-        maxima = np.empty((len(queries), len(table) + 1), np.float32)
+        route_scores = np.empty((len(queries) * read, len(names), nodes.shape[1]), np.float32)
+        maxima = np.empty((len(queries), len(names)), np.float32)
         blend(
             executor.code,
             executor.pack(seeds),
             executor.scratch(),
             table,
-            seeds["items"].arrays(),
+            solved,
             queries.seen.arrays(),
+            own.arrays(),
+            self._weights["own:walks"],
             self._factors,
-            self._weights.factors,
             self._no_prior if queries.likeness else self._prior,
             *self._scratch(),
             candidates.arrays(),
@@ -146,7 +202,7 @@ class BlendScorer(WalkScorer):
             route_scores,
             maxima,
         )
-        return Extracted(Lists(nodes, scores), list(executor.program.outputs), route_scores, maxima)
+        return Extracted(Lists(nodes, scores), names, route_scores, maxima)
 
     @cached_property
     def _no_prior(self) -> Prior:
@@ -160,5 +216,5 @@ class BlendScorer(WalkScorer):
     def _scratch(self) -> tuple[Array, Array]:
         if not hasattr(self._local, "marks"):
             self._local.marks = np.zeros(self.graph.items, np.uint8)
-            self._local.solution = as_block(aligned_zeros(1, self.weighted.hyperparameters.rank))
+            self._local.solution = as_block(aligned_zeros(len(self._solved), self.weighted.hyperparameters.rank))
         return self._local.marks, self._local.solution

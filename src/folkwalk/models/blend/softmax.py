@@ -15,19 +15,22 @@ _NEGLIGIBLE = 0.5
 
 
 def fit_softmax(
-    features: Mapping[str, Array], hits: Array, counts: Array, prior: Mapping[str, float]
+    features: Mapping[str, Array], hits: Array, counts: Array, prior: Mapping[str, float], known: Array | float = 0
 ) -> dict[str, float]:
     """Minimise the hits' softmax loss plus a penalty on the distance from the prior weights.
 
-    Each feature, `hits` and `counts` are users × candidates; a candidate stands for `counts` of
-    its like. Every user needs a hit. One with many counts for less than their number.
+    Each feature, `hits` and `counts` are questions × candidates; a candidate stands for `counts` of
+    its like. `known` is a part of each score that is not to be fitted. A question with many hits
+    counts for less than their number.
     """
     start = np.array([prior.get(name, 0.0) for name in features])
-    stacked = np.array(list(features.values()), np.float32)
+    rows = hits.any(axis=1)
+    stacked = np.array([values if rows.all() else values[rows] for values in features.values()], np.float32)
+    offsets = np.where(counts > 0, known + np.log(np.maximum(counts, 1)), -1e30)
+    hits, offsets = hits[rows], offsets[rows].astype(np.float32)
     flat = stacked.reshape(len(start), -1)
     targets = (hits * hits.sum(axis=1, keepdims=True) ** -0.25).astype(np.float32)
     totals = targets.sum(axis=1, keepdims=True)
-    offsets = np.where(counts > 0, np.log(np.maximum(counts, 1)), -1e30).astype(np.float32)
 
     # Built-in weights know the features' proportions better than their overall strength.
     along = np.outer(start, start) / max(start @ start, 1e-12)

@@ -1,16 +1,19 @@
-"""Learn Blend's weights: walk the graph without some pairs, and see what would have found them."""
+"""Learn Blend's weights: walk the graph without some events, and see what would have found them."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logsumexp
 
-from folkwalk.graph.splits import hold_out
+from folkwalk.errors import FolkwalkWarning
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.factorisation import Factorisation
-from folkwalk.models.blend.item_features import Timeline
+from folkwalk.models.blend.kinds import kind_worth
+from folkwalk.models.blend.questions import cold_items, questions
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.softmax import fit_softmax
-from folkwalk.models.blend.training_set import Examples, RouteScores, TrainingSetBuilder
+from folkwalk.models.blend.training_set import Examples, TrainingSet, TrainingSetBuilder
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 from folkwalk.walks.beam import Beam
@@ -19,68 +22,94 @@ from folkwalk.walks.beam import Beam
 _PAIRS_WANTED, _FEWEST_PAIRS_FOR_FOLDS, _MOST_FOLDS = 10_000, 300, 5
 _FEWEST_FOR_MAXIMA = 30
 _FOR_COLD_START = "popularity:log", "freshness", "trend"
+_OWN_PRIOR = {'own:walks': -0.6, 'own:any': 1.3, 'own:count': 0.3, 'own:fading': 0.5, 'own:items': -0.5}
+# A new item that matches better must rank higher, even on a site where none has been taken yet.
+_LEAST_FOR_NEW_ITEMS = {"new_words:root": 0.5, "new_words:linear": 0.0}
 
 
 def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
-    pairs, timeline = whole.targets.matrix, Timeline(whole)
-    weights = Weights.built_in(whole.hyperparameters.tag_trust)
+    pairs = whole.targets.matrix.edges
+    weights = Weights.built_in(whole.hyperparameters)
     folds = 1
-    if pairs.edges >= _FEWEST_PAIRS_FOR_FOLDS:
-        folds = min(max(_PAIRS_WANTED // pairs.edges, 1), _MOST_FOLDS)
+    if pairs >= _FEWEST_PAIRS_FOR_FOLDS:
+        folds = min(max(_PAIRS_WANTED // pairs, 1), _MOST_FOLDS)
 
     found = []
     for fold in range(folds):
-        holdout = hold_out(pairs, timeline.pair_times, seed + fold)
-        if not len(holdout.users):
+        asked = questions(whole, seed + fold)
+        if not len(asked.users):
             continue
-        builder = TrainingSetBuilder(whole, timeline, holdout)
-        factorisation = Factorisation(
-            whole if whole.hyperparameters.factorise_once else builder.rest
-        )
-        factors = factorisation.for_queries(factorisation.fit(seed))
+        builder = TrainingSetBuilder(whole, asked, cold_items(whole, seed + fold))
+        once = whole.hyperparameters.factorise_once
+        factorisation = Factorisation(whole if once else builder.rest)
+        fitted = factorisation.fit(seed)
+        if not found:
+            weights = replace(weights, kinds=kind_worth(builder.rest, asked, fitted["factors"]))
         if builder.dated:
             weights = replace(weights, cold_start=_for_cold_start(builder.unwalked(), weights))
-        found.append(builder.walked(BlendScorer(builder.rest, factors, weights, beam)))
+        scorer = BlendScorer(builder.rest, factorisation.for_queries(fitted), weights, beam)
+        found.append(builder.walked(scorer, whole.has_repeats()))
         if builder.dated:  # only one set of pairs is the latest
             break
-    return _fitted(weights, [fold for fold in found if len(fold[0].hits)])
+    if found := [fold for fold in found if len(fold.maxima)]:
+        return _fitted(weights, TrainingSet.joined(found))
+    if pairs >= _FEWEST_PAIRS_FOR_FOLDS:
+        warnings.warn(
+            "Blend could not learn from this data, and keeps its built-in weights: nothing that "
+            "it hid could be found from the rest. It needs users with several items each.",
+            FolkwalkWarning,
+            stacklevel=4,
+        )
+    return weights
 
 
-def _fitted(weights: Weights, folds: list[tuple[Examples, RouteScores]]) -> Weights:
-    if not folds:
-        return weights
-    # A fold can lack a route, if all of the tags left with its hidden pairs.
-    folds = [fold for fold in folds if fold[1].routes == folds[0][1].routes]
-    examples, evidence = zip(*folds, strict=True)
-    routes, maxima = evidence[0].routes, np.concatenate([each.maxima for each in evidence])
-    weights = replace(weights, maxima=_usual_maxima(routes, maxima))
-    features = weights.features(
-        routes, np.concatenate([each.route_scores for each in evidence]), maxima
+def _fitted(weights: Weights, found: TrainingSet) -> Weights:
+    """First what ranks the items that are new to a user; then where their own come among those."""
+    weights = replace(weights, maxima=_usual_maxima(found.routes, found.maxima))
+    features = weights.features(found.routes, found.new.route_scores, found.maxima)
+    values = weights.values | fit_softmax(
+        features | found.new.features, found.new.hits, found.new.counts, weights.values
     )
-    for name in examples[0].item_features:
-        features[name] = np.concatenate([each.item_features[name] for each in examples])
-    hits = np.concatenate([each.hits for each in examples])
-    counts = np.concatenate([each.counts for each in examples])
-    fitted = fit_softmax(features, hits, counts, weights.values)
-    return replace(weights, values=weights.values | fitted)
+    values |= {name: max(values[name], least) for name, least in _LEAST_FOR_NEW_ITEMS.items()}
+    weights = replace(weights, values=values)
+    if not found.own.hits.size:
+        return weights
+    return replace(weights, values=values | _for_own_items(weights, found))
+
+
+def _for_own_items(weights: Weights, found: TrainingSet) -> dict[str, float]:
+    """All of a question's new items, at the scores already learned, stand as one more candidate."""
+
+    def scores(examples: Examples) -> tuple[Array, Array]:
+        walked = weights.features(found.routes, examples.route_scores, found.maxima)
+        of_items = {n: v for n, v in examples.features.items() if not n.startswith("own:")}
+        return weights.score(walked), weights.score(of_items)
+
+    new, own = found.new, found.own
+    walked, priors = scores(own)
+    together = logsumexp(sum(scores(new)), axis=1, b=new.counts + 1e-30, keepdims=True)
+    # An item's own features count once as they do for anyone, and once more with these weights.
+    features = {f"own:{n.removeprefix('own:')}": v for n, v in own.features.items()}
+    features["own:walks"] = walked
+    features = {name: np.pad(values, ((0, 0), (0, 1))) for name, values in features.items()}
+    hits = np.hstack([own.hits * own.counts, new.hits.sum(axis=1, keepdims=True)])
+    counts = np.hstack([own.counts, np.ones_like(together)])
+    offsets = np.hstack([walked + priors, together])
+    return fit_softmax(features, hits, counts, _OWN_PRIOR, offsets)
 
 
 def _for_cold_start(examples: Examples, weights: Weights) -> dict[str, float]:
     """Weigh popularity against age."""
-    hits, counts, features = examples
-    if not len(hits):
+    if not len(examples.hits):
         return weights.cold_start
-    chosen = {name: values for name, values in features.items() if name.startswith(_FOR_COLD_START)}
-    return fit_softmax(chosen, hits, counts, weights.cold_start)
+    chosen = {n: values for n, values in examples.features.items() if n.startswith(_FOR_COLD_START)}
+    return fit_softmax(chosen, examples.hits, examples.counts, weights.cold_start)
 
 
 def _usual_maxima(routes: list[str], maxima: Array) -> dict[str, list[float]]:
-    logs = {
-        route: np.log(maximum[maximum > 0])
-        for route, maximum in zip(routes, maxima.T, strict=False)
-    }
+    logs = {route: np.log(top[top > 0]) for route, top in zip(routes, maxima.T, strict=True)}
     return {
         route: [float(values.mean()), float(values.std()) + 0.01]
         for route, values in logs.items()
-        if len(values) >= _FEWEST_FOR_MAXIMA
+        if len(values) >= _FEWEST_FOR_MAXIMA and f"{route}:root" not in _LEAST_FOR_NEW_ITEMS
     }

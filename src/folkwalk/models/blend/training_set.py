@@ -1,16 +1,18 @@
-"""What Blend learns from: candidates for users whose pairs were hidden, and which were right."""
+"""What Blend learns from: candidates for each of its questions, and which of them were right."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from folkwalk.data.rows import NOBODY
+from folkwalk.data.rows import rows_of, select, stack
 from folkwalk.graph.graph import Graph
-from folkwalk.graph.splits import LATEST, Holdout, without
+from folkwalk.graph.sparse import Sparse
+from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.item_features import Timeline, popularity_features
+from folkwalk.models.blend.questions import Questions, remaining
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.queries import Queries
@@ -21,106 +23,173 @@ from folkwalk.walks.lists import CandidateFilter
 # Only the top of a list is ever seen, and weights that also fit the tail rank it 2-5% worse.
 _CANDIDATES = 192
 _NEWEST = 48
+_OWN = 64
 # Of the misses, all are kept down to the first rank, then every 4th, then every 12th.
 _THINNING = (32, 1), (96, 4), (_CANDIDATES, 12)
 _MISSES = 56  # what that leaves
 _ROOM_FOR_HITS = 16  # where histories are of a usual length
-_USERS_A_TASK = 64
+_QUESTIONS_A_TASK = 128
+_COLD_START_QUESTIONS = 1000
 
 
 class Examples(NamedTuple):
-    """Arrays of users × candidates, for users with at least one hit."""
+    """Arrays of questions × candidates."""
 
     hits: Array
     counts: Array  #: how many candidates each stands for; 0 for an empty place
-    item_features: dict[str, Array]
+    features: dict[str, Array]  #: all but the routes'
+    route_scores: Array  #: questions × routes × candidates
+
+    @staticmethod
+    def joined(parts: "list[Examples]") -> "Examples":
+        hits, counts, features, route_scores = zip(*parts, strict=True)
+        joined = {name: np.concatenate([each[name] for each in features]) for name in features[0]}
+        return Examples(
+            np.concatenate(hits), np.concatenate(counts), joined, np.concatenate(route_scores)
+        )
 
 
-class RouteScores(NamedTuple):
+class TrainingSet(NamedTuple):
+    """Only the questions with a hit are kept."""
+
     routes: list[str]
-    route_scores: Array  #: users × routes + 1 × candidates
-    maxima: Array  #: users × routes + 1
+    maxima: Array  #: questions × routes
+    new: Examples  #: items that the user did not have
+    own: Examples  #: those that they had; it has no columns where nobody takes an item again
+
+    @staticmethod
+    def joined(parts: "list[TrainingSet]") -> "TrainingSet":
+        # A fold can lack a route, if all of the tags left with its hidden pairs.
+        alike = (part for part in parts if part.routes == parts[0].routes)
+        _, maxima, new, own = map(list, zip(*alike, strict=True))
+        return TrainingSet(
+            parts[0].routes, np.concatenate(maxima), Examples.joined(new), Examples.joined(own)
+        )
 
 
 class TrainingSetBuilder:
-    """Makes examples from one hold-out. `rest` is the graph without its hidden pairs."""
+    """Makes examples from one set of questions. `rest` is the graph without their answers."""
 
-    def __init__(self, whole: WeightedGraph, timeline: Timeline, holdout: Holdout) -> None:
-        # Candidates are found regardless of age, which differs with each user's moment.
-        rows = replace(without(whole.graph.rows, holdout.pairs), item_time=None)
-        rest = Graph(rows, whole.graph.threads)
-        # A tag's worth is judged by tags alone, so it gives nothing away.
-        self.rest = WeightedGraph(rest, whole.hyperparameters, whole.tag_worth)
-        self.dated = bool((holdout.now != LATEST).any())
+    def __init__(
+        self, whole: WeightedGraph, asked: Questions, cold: Array
+    ) -> None:
+        rest = Graph(remaining(whole, asked, cold), whole.graph.threads)
+        self.rest = WeightedGraph(rest, whole.hyperparameters, whole)
+        self.dated = bool((asked.now != LATEST).any())
         self._whole = whole
-        self._timeline = timeline
-        self._holdout = holdout
+        self._timeline = Timeline(whole, asked.now.min())
+        self._asked = asked
+        self._recent = select(asked.recent, ~cold[asked.recent.item])
 
-    def walked(self, scorer: BlendScorer) -> tuple[Examples, RouteScores]:
-        """From each user's best items by a scorer of `rest`, and the newest."""
-        graph, users = self.rest.graph, self._holdout.users
-        items = self._with_newest(np.full((len(users), _CANDIDATES), NO_NODE, np.int32))
-        everything = np.ones(graph.items, np.bool_)
-
-        def extract_features(span: slice) -> tuple[list[str], Array, Array]:
-            queries = Queries.of_users(graph, users[span])
-            candidates = CandidateFilter(everything, queries.seen)
-            return scorer.extract_features(queries, candidates, items[span], _CANDIDATES)[1:]
-
-        tasks = spans(len(users), _USERS_A_TASK)
-        parts = track(
-            in_parallel(extract_features, tasks, graph.threads), len(tasks), "Learning weights"
+    def queries(self, numbers: Array) -> Queries:
+        """The users as they were at those questions' moments."""
+        known = Queries.of_users(self.rest.graph, self._asked.users[numbers])
+        events = rows_of(self._recent, numbers, renumber=True)
+        if not len(events.user):
+            return known
+        added = Sparse.from_pairs(events.user, events.item, events.weight, known.items.shape)
+        return replace(
+            known,
+            items=(known.items + added).pattern(),
+            saves=known.saves + added,
+            seen=known.seen.completed(added),
+            events=lambda: stack(known.events(), events),
+            recent=known.nodes._replace(items=added),
         )
-        routes, route_scores, maxima = zip(*parts, strict=True)
 
-        hits, known = self._outcomes(items, _CANDIDATES)
-        counts = np.where(hits, 1, _thinned(items.shape)) * known
-        rows = np.flatnonzero(hits.any(axis=1))[:, None]
-        room = round(_ROOM_FOR_HITS * self._whole.hyperparameters.density**2)
-        width = _MISSES + room + items.shape[1] - _CANDIDATES
-        # Hits come first, so that a user with very many loses misses from the tail instead.
-        urgency = (counts == 0).astype(np.int8) - hits
-        kept = np.argsort(urgency[rows[:, 0]], axis=1, kind="stable")[:, :width]
-        found = np.concatenate(route_scores)[rows, :, kept].transpose(0, 2, 1)
-        features = self._item_features(items[rows, kept], rows)
-        examples = Examples(hits[rows, kept], counts[rows, kept], features)
-        return examples, RouteScores(routes[0], found, np.concatenate(maxima)[rows[:, 0]])
+    def walked(self, scorer: BlendScorer, with_own: bool) -> TrainingSet:
+        """From each question's best items by a scorer of `rest`, the newest, and the user's own."""
+        tasks = spans(len(self._asked.users), _QUESTIONS_A_TASK)
+        parts = in_parallel(
+            lambda span: self._extract(scorer, np.arange(span.start, span.stop), with_own * _OWN),
+            tasks,
+            self.rest.graph.threads,
+        )
+        return TrainingSet.joined(list(track(parts, len(tasks), "Learning weights")))
 
     def unwalked(self) -> Examples:
         """From the most saved items and the newest, all that a cold-start user can be shown."""
+        numbers = np.arange(0, len(self._asked.users), 1 + len(self._asked.users) // _COLD_START_QUESTIONS)
         popular = np.argsort(-self._whole.savers, kind="stable")[:_CANDIDATES].astype(np.int32)
-        items = self._with_newest(np.tile(popular, (len(self._holdout.users), 1)))
-        hits, known = self._outcomes(items, len(popular))
+        items = np.hstack([np.tile(popular, (len(numbers), 1)), self._newest(numbers)])
+        known = self._listable(items, numbers, len(popular), self.queries(numbers).seen)
+        hits = known & _among(self._asked.answers.take(numbers), items)
+        rows = hits.any(axis=1)
+        features = self._item_features(items[rows], numbers[rows])
+        return Examples(hits[rows], known[rows], features, np.zeros(0))
+
+    def _extract(self, scorer: BlendScorer, numbers: Array, own_width: int) -> TrainingSet:
+        queries, answers = self.queries(numbers), self._asked.answers.take(numbers)
+        best = np.full((len(numbers), _CANDIDATES), NO_NODE, np.int32)
+        own_places, own_counts = _own_candidates(queries.items, answers, own_width)
+        own = np.append(queries.items.indices, np.int32(NO_NODE))[own_places]
+        items = np.hstack([best, self._newest(numbers), own])
+        unseen = CandidateFilter(np.ones(answers.width, np.bool_), queries.seen)
+        _, routes, scores, maxima = scorer.extract_features(queries, unseen, items, _CANDIDATES)
+
+        first_own = items.shape[1] - own_width
+        known = self._listable(items[:, :first_own], numbers, _CANDIDATES, queries.seen)
+        hits = _among(answers, items) & np.hstack([known, own_counts > 0])
+        counts = np.where(hits[:, :first_own], 1, _thinned(known.shape)) * known
         rows = np.flatnonzero(hits.any(axis=1))
-        return Examples(hits[rows], known[rows], self._item_features(items[rows], rows[:, None]))
 
-    def _with_newest(self, items: Array) -> Array:
-        if self._timeline.born is None:
-            return items
-        newest = self._timeline.newest(self._holdout.now[:, None], _NEWEST)
-        return np.hstack([items, newest], dtype=np.int32)
+        def examples(columns: Array, counts: Array) -> Examples:
+            places = rows[:, None], columns
+            features = self._item_features(items[places], numbers[rows])
+            found = scores[rows[:, None], :, columns].transpose(0, 2, 1)
+            return Examples(hits[places], counts, features, found)
 
-    def _outcomes(self, items: Array, first_newest: int) -> tuple[Array, Array]:
-        """Which candidates were hidden pairs, and which could have been listed at the time."""
-        rows, holdout = self._whole.graph.rows, self._holdout
-        learners = np.repeat(np.arange(len(items)), items.shape[1])
-        known = items != NO_NODE
-        if (born := rows.item_time) is not None:
-            others, newest = items[:, :first_newest], items[:, first_newest:]
-            known[:, :first_newest] &= ~(others[:, :, None] == newest[:, None, :]).any(axis=2)
-            seen = self.rest.graph.seen.matrix.has(holdout.users[learners], items.ravel())
-            # An item may be dated by the very pair that is hidden, unless its tags vouch for it.
-            described = np.zeros(rows.item_count, np.bool_)
-            described[rows.taggings.item[rows.taggings.user == NOBODY]] = True
-            now = holdout.now[:, None]
-            existed = np.where(described[items], born[items] <= now, born[items] < now)
-            known &= existed & ~seen.reshape(items.shape)
-        return holdout.hidden.has(learners, items.ravel()).reshape(items.shape) & known, known
+        room = round(_ROOM_FOR_HITS * self._whole.hyperparameters.density**2)
+        # Hits come first, so that a user with very many loses misses from the tail instead.
+        urgency = (counts[rows] == 0).astype(np.int8) - hits[rows, :first_own]
+        kept = np.argsort(urgency, axis=1, kind="stable")[:, : _MISSES + room + first_own - _CANDIDATES]
+        had = examples(np.arange(first_own, items.shape[1])[None], own_counts[rows])
+        if own_width:
+            for name, values in scorer.own_features(queries).items():
+                had.features[name] = np.append(values, 0)[own_places[rows]]
+        return TrainingSet(routes, maxima[rows], examples(kept, counts[rows[:, None], kept]), had)
 
-    def _item_features(self, items: Array, learners: Array) -> dict[str, Array]:
-        items, now = np.maximum(items, 0), self._holdout.now[learners]
-        savers = self._timeline.savers(items, now) if self.dated else self.rest.savers[items]
-        return popularity_features(self.rest, items, savers) | self._timeline.features(items, now)
+    def _newest(self, numbers: Array) -> Array:
+        return self._timeline.newest(self._asked.now[numbers], _NEWEST)
+
+    def _listable(self, items: Array, numbers: Array, first_newest: int, seen: Sparse) -> Array:
+        """Which candidates could have been listed at the time. Each counts once."""
+        known: Array = (items != NO_NODE) & ~_among(seen, items)
+        if (born := self._timeline.born) is not None:
+            known[:, :first_newest] &= ~self._timeline.among_newest(items[:, :first_newest], self._asked.now[numbers], _NEWEST)
+            # Strictly before, since an item may be dated by the very event that is hidden.
+            known &= born[items] < self._asked.now[numbers, None]
+        return known
+
+    def _item_features(self, items: Array, numbers: Array) -> dict[str, Array]:
+        items, now = np.maximum(items, 0), self._asked.now[numbers]
+        savers, dated = self.rest.savers[items], self._timeline.features(items, now)
+        if self.dated:
+            warm = savers > 0
+            savers = self._timeline.savers(items, now) * warm
+            dated |= {name: v * warm for name, v in dated.items() if name.startswith("trend")}
+        return popularity_features(self.rest, items, savers) | dated
+
+
+def _among(rows: Sparse, items: Array) -> Array:
+    """Whether each row of a matrix has each of the same row's `items`."""
+    askers = np.arange(len(items)).repeat(items.shape[1])
+    return rows.has(askers, items.ravel()).reshape(items.shape)
+
+
+def _own_candidates(own: Sparse, answers: Sparse, width: int) -> tuple[Array, Array]:
+    """Places among each row's entries, or -1, and how many each stands for. Half are for hits."""
+    is_hit = answers.has(own.row_of_each_edge(), own.indices)
+    places, counts = [], []
+    for among in (is_hit, ~is_hit):
+        rows = own.where(among)
+        lengths = rows.lengths()[:, None]
+        strides = np.maximum(2 * lengths / max(width, 1), 1)
+        offsets = (np.arange(width // 2) * strides).astype(np.int64)
+        chosen = np.where(offsets < lengths, rows.indptr[:-1, None] + offsets, -1)
+        places.append(np.append(np.flatnonzero(among), -1)[chosen])
+        counts.append(strides * (offsets < lengths))
+    return np.hstack(places), np.hstack(counts)
 
 
 def _thinned(shape: tuple[int, ...]) -> Array:

@@ -1,25 +1,29 @@
 """The graph as Blend weighs it."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 
 import numpy as np
 
+from folkwalk.data.rows import Saves, filled, select
+from folkwalk.data.row_keys import run_starts
+from folkwalk.graph.relation import Relation
+from folkwalk.models.blend.follows import Visits
+from folkwalk.models.blend.words import item_words
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.hyperparameters import Hyperparameters
+from folkwalk.models.blend.hyperparameters import Hyperparameters, dated_posts, with_posts
 from folkwalk.models.blend.tag_quality import tag_worth
-from folkwalk.models.queries import Queries
 
 _TAGGED_ONLY = 0.3  # beside a usual save's 1
 
 
 class WeightedGraph:
     def __init__(
-        self, graph: Graph, hyperparameters: Hyperparameters, known_worth: Array | None = None
+        self, graph: Graph, hyperparameters: Hyperparameters, whole: "WeightedGraph | None" = None
     ) -> None:
-        """`known_worth` is each tag's worth, if it was judged on a larger graph."""
+        """A graph with some events hidden takes from the `whole` what gives none of them away."""
         self.graph = graph
         self.hyperparameters = hyperparameters
         saves_apart = hyperparameters.saves_apart
@@ -29,16 +33,19 @@ class WeightedGraph:
         self.user_items = graph.relation(
             "blend/user_items",
             targets.shape,
-            lambda: _strengths(graph.user_items.matrix, targets.matrix, saves_apart),
+            lambda: strengths(graph.user_items.matrix, targets.matrix, saves_apart),
         )
         self.tag_worth = worth = self.per_tag(
-            "tag_worth", lambda: tag_worth(graph) if known_worth is None else known_worth
+            "tag_worth", lambda: tag_worth(graph) if whole is None else whole.tag_worth
         )
         self.item_tags = graph.item_tags.derive("blend", lambda m: m.logged().scale_columns(worth))
 
+        self.item_words = _item_words(graph) if whole is None else whole.item_words
+
     def has(self, source: str) -> bool:
         """Whether the data has anything for this source's routes to walk."""
-        relation = {"tags": self.graph.item_tags, "friends": self.graph.friends}.get(source)
+        graph = self.graph
+        relation = {"tags": graph.item_tags, "friends": graph.friends, "words": self.item_words}.get(source)
         return relation is None or relation.matrix.edges > 0
 
     def per_item(self, name: str, make: Callable[[], Array]) -> Array:
@@ -47,20 +54,63 @@ class WeightedGraph:
     def per_tag(self, name: str, make: Callable[[], Array]) -> Array:
         return self._vector(name, self.graph.tags, make)
 
-    def seeds(self, queries: Queries) -> dict[str, Sparse]:
-        if queries.recent is None:
-            items = self.user_items.matrix.take(queries.users)
-        else:
-            items = _strengths(queries.items, queries.saves, self.hyperparameters.saves_apart)
-        seeds = {"items": items, "tags": queries.tags.logged(), "friends": queries.friends}
-        if queries.explicit is not None:
-            seeds |= {
-                "tags/chosen": queries.explicit.tags,
-                "friends/chosen": queries.explicit.friends,
-            }
-            if queries.explicit.items.edges:
-                seeds["items/chosen"] = queries.explicit.items
-        return seeds
+    @cached_property
+    def posts(self) -> Saves:
+        return dated_posts(self.graph, self.hyperparameters.saves_apart)
+
+    @cached_property
+    def events(self) -> Saves:
+        return with_posts(self.graph, self.posts)
+
+    @cached_property
+    def kind_names(self) -> list[str]:
+        """By code. The last, at -1, is for events of no kind."""
+        return [*(kind.name for kind in self.graph.rows.kinds), ""]
+
+    def reaches_goal(self, events: Saves) -> Array:
+        """Which events are of the kind that Blend predicts."""
+        goal = self.hyperparameters.goal
+        if goal is None:
+            return np.ones(len(events.user), np.bool_)
+        return np.array([name == goal for name in self.kind_names])[filled(events, "kind")]
+
+    @property
+    def goals(self) -> Relation:
+        """The pairs that have reached the goal."""
+
+        def make() -> Sparse:
+            reached = select(self.events, self.reaches_goal(self.events))
+            return Sparse.from_pairs(reached.user, reached.item, 1, self.targets.shape).pattern()
+
+        return self.graph.relation("blend/goals", self.targets.shape, make)
+
+    def has_repeats(self) -> bool:
+        """Whether a user's own item is ever what they take next."""
+        if not self.hyperparameters.ordered:
+            return self.hyperparameters.goal is not None
+        user, item = self.events.user, self.events.item
+        return not np.array_equal(run_starts(user, item), run_starts(user, item, self.events.time))
+
+    @cached_property
+    def repeat_rates(self) -> Array:
+        """For each item, the log of how often a holder takes it again."""
+
+        def make() -> Array:
+            again = np.bincount(self.events.item, minlength=self.graph.items) - self.savers
+            usual = max(again.sum(), 1) / max(self.savers.sum(), 1)
+            return np.log((np.maximum(again, 0) / usual + 5) / (self.savers + 5))
+
+        return self.per_item("repeat_rates", make)
+
+    def near(self, name: str, later: Sequence[float], earlier: Sequence[float]) -> Relation:
+        """From items to those that come near them in a visit's order; see `Visits.near`."""
+        graph, visits = self.graph, self._visits
+        return graph.relation(f"blend/{name}", (graph.items,) * 2, lambda: visits().near(later, earlier))
+
+    @cached_property
+    def _visits(self) -> Callable[[], Visits]:
+        graph, posts = self.graph, self.posts
+        return cache(lambda: Visits(with_posts(graph, posts), graph.items, graph.threads))
 
     @cached_property
     def savers(self) -> Array:
@@ -99,7 +149,20 @@ class WeightedGraph:
         return self.graph.cache.array(f"blend/{name}", (size,), lambda: make().astype(np.float32))
 
 
-def _strengths(items: Sparse, saves: Sparse, saves_apart: bool) -> Sparse:
+def _item_words(graph: Graph) -> Relation:
+    """Items × words, as TF-IDF rows of length 1."""
+    catalog, items = graph.rows.catalog, graph.items
+
+    @cache
+    def make() -> Sparse:
+        counts = item_words(catalog, items)
+        return counts.logged().scale_columns(np.log1p(items / counts.column_counts())).unit_rows()
+
+    (width,) = graph.cache.array("blend/word_count", (1,), lambda: np.array([make().width]))
+    return graph.relation("blend/item_words", (items, int(width)), make)
+
+
+def strengths(items: Sparse, saves: Sparse, saves_apart: bool) -> Sparse:
     """log(1 + weight), at a mean of 1 for each user, since users play on different scales."""
     if saves.edges == items.edges and (saves.values == 1).all():
         return items

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from folkwalk.kernels.blend import MOST_CONFIDENCE, ROUTE
+from folkwalk.kernels.blend import MOST_CONFIDENCE, ROUTE, SOLVED
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.routes import PARTS, Route
+from folkwalk.models.blend.hyperparameters import Hyperparameters
+from folkwalk.models.blend.routes import PARTS, FactorScore, Route
 
 _FACTOR_SCALE = 5  # brings factor scores to the routes' range
 _CONFIDENCE_A_DEVIATION = MOST_CONFIDENCE / 3
@@ -23,22 +24,32 @@ class Weights:
     maxima: dict[str, list[float]] = field(default_factory=dict)
     #: The weights of the items' own features for a cold-start user, of whom nothing is known.
     cold_start: dict[str, float] = field(default_factory=lambda: {"popularity:log": 3.0})
+    #: What an event of each kind is worth in a seed, where the average one is worth 1.
+    kinds: dict[str, float] = field(default_factory=dict)
 
     @staticmethod
-    def built_in(tag_trust: float) -> "Weights":
+    def built_in(hyperparameters: Hyperparameters) -> "Weights":
         values: dict[str, float] = {}
         for part in PARTS.values():
             explicit = isinstance(part, Route) and part.seed.endswith("/chosen")
-            trust = tag_trust if part.source == "tags" and not explicit else 1
-            values |= {f"{part.id}:{basis}": trust * w for basis, w in part.prior.items()}
+            trust = hyperparameters.tag_trust if part.source == "tags" and not explicit else 1
+            prior = part.ordered_prior if hyperparameters.ordered else part.prior
+            values |= {f"{part.id}:{basis}": trust * weight for basis, weight in prior.items()}
         return Weights(values)
+
+    def uses(self, part: str) -> bool:
+        return any(feature.startswith(f"{part}:") for feature in self.values)
 
     def __getitem__(self, feature: str) -> float:
         return self.values.get(feature, 0.0)
 
-    @property
-    def factors(self) -> tuple[float, float]:
-        return _FACTOR_SCALE * float(self["factors:linear"]), float(self["factors:root"])
+    def solved(self, registers: Mapping[str, int]) -> Array:
+        """The factor scores' weights as the kernel takes them."""
+        rows = [
+            (register, _FACTOR_SCALE * self[f"{id}:linear"], self[f"{id}:root"])
+            for id, register in registers.items()
+        ]
+        return np.array(rows, SOLVED)
 
     def table(self, registers: Mapping[str, int]) -> Array:
         """The routes' weights as the kernel takes them."""
@@ -52,18 +63,23 @@ class Weights:
     def features(
         self, routes: Iterable[str], route_scores: Array, maxima: Array
     ) -> dict[str, Array]:
-        """What the kernel's weights multiply, from its scores: queries × routes + 1 × items."""
-        features = {
-            "factors:linear": _FACTOR_SCALE * route_scores[:, -1],
-            "factors:root": np.sqrt(np.maximum(route_scores[:, -1], 0) * maxima[:, -1:]),
-        }
+        """What the kernel's weights multiply, from its scores: queries × routes × items."""
+        features = {}
         for place, route in enumerate(routes):
+            if isinstance(PARTS[route], FactorScore):
+                scores = route_scores[:, place]
+                features[f"{route}:linear"] = _FACTOR_SCALE * scores
+                features[f"{route}:root"] = np.sqrt(np.maximum(scores, 0) * maxima[:, [place]])
+                continue
             usual, slope = self._confidence(route)
             unusual = (np.log(np.maximum(maxima[:, [place]], 1e-30)) - usual) * slope
             features[f"{route}:linear"] = route_scores[:, place]
             features[f"{route}:root"] = root = np.sqrt(route_scores[:, place])
             features[f"{route}:confidence"] = root * unusual.clip(-MOST_CONFIDENCE, MOST_CONFIDENCE)
         return features
+
+    def score(self, features: Mapping[str, Array]) -> Array:
+        return np.asarray(sum(self.parts(features).values()))
 
     def parts(self, features: Mapping[str, Array]) -> dict[str, Array]:
         parts: dict[str, Array] = {}

@@ -1,0 +1,71 @@
+"""Count which items come near which, in users' runs of visits."""
+
+import numpy as np
+
+from folkwalk.kernels.jit import Array, kernel
+from folkwalk.kernels.sparse import SparseArrays, nth_largest
+
+# These bound an item's work. It takes an even sample of its visits; and from each, in either
+# direction, an even sample of any large visit, until it has met so many items.
+_MOST_VISITS, _MOST_OF_A_VISIT, _MOST_MET = 2000, 64, 64
+
+
+@kernel
+def count_near(
+    visits: SparseArrays,
+    owners: Array,
+    occurrences: SparseArrays,
+    first_item: int,
+    gap_weights: Array,
+    discounts: Array,
+    totals: Array,
+    touched: Array,
+    spare: Array,
+    nodes: Array,
+    counts: Array,
+) -> None:
+    """Fill a row of `nodes` and `counts` with the strongest, for each item from `first_item` on.
+
+    `visits` has each user's visits in order, `owners` their users, and `occurrences` is its
+    transpose. `gap_weights` has a row for later visits and one for earlier ones, and a column for
+    each gap from 0. `totals` is zero between calls.
+    """
+    for row in range(len(nodes)):
+        item, met = first_item + row, 0
+        start, stop = occurrences.indptr[item], occurrences.indptr[item + 1]
+        stride = 1 + (stop - start) // _MOST_VISITS
+        for occurrence in range(start, stop, stride):
+            visit = occurrences.indices[occurrence]
+            for side in range(2):
+                room = _MOST_MET
+                for gap in range(gap_weights.shape[1]):
+                    other = visit + gap * (1 - 2 * side)
+                    if room <= 0 or not 0 <= other < len(owners) or owners[other] != owners[visit]:
+                        break
+                    if not gap_weights[side, gap]:
+                        continue
+                    first, last = visits.indptr[other], visits.indptr[other + 1]
+                    step = 1 + (last - first - 1) // _MOST_OF_A_VISIT
+                    weight = occurrences.values[occurrence] * gap_weights[side, gap] * stride * step
+                    for place in range(first + occurrence % step, last, step):
+                        near = visits.indices[place]
+                        touched[met] = near
+                        met += totals[near] == 0
+                        totals[near] += weight * visits.values[place]
+                    room -= last - first
+        totals[item] = 0
+
+        for place in range(met):
+            totals[touched[place]] *= discounts[touched[place]]
+            spare[place] = totals[touched[place]]
+        width, kept, ties = nodes.shape[1], 0, 0
+        cut = nth_largest(spare, met, width) if met > width else np.float32(0)
+        for place in range(width if cut > 0 else 0):
+            ties += spare[place] == cut
+        for place in range(met):
+            near = touched[place]
+            if totals[near] > cut or (totals[near] == cut and ties > 0):
+                ties -= totals[near] == cut
+                nodes[row, kept], counts[row, kept] = near, totals[near]
+                kept += 1
+            totals[near] = 0

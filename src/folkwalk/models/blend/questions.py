@@ -1,0 +1,82 @@
+"""What Blend asks itself, and the data that it may answer from."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from folkwalk.data.rows import NOBODY, Rows, Saves, filled, rows_of, select
+from folkwalk.graph.sparse import Sparse
+from folkwalk.graph.splits import LATEST, hold_out, last_visits
+from folkwalk.kernels.jit import Array
+from folkwalk.models.blend.item_features import pair_times
+from folkwalk.models.blend.weighted_graph import WeightedGraph
+
+_QUESTIONS = 3000  # twice as many gained nothing on validation data, and half lost 0.6%
+_COLD_SHARE = 0.04
+
+
+class Questions(NamedTuple):
+    """What will these users take at these moments? One user may be asked several times."""
+
+    users: Array
+    now: Array  #: LATEST, where there are no dates
+    answers: Sparse  #: questions × items
+    #: For each question, the hidden events that came before it; `user` is the question's number.
+    recent: Saves
+    #: The pairs of which nothing is left, as users × items.
+    hidden: Sparse
+    #: For each user, the moment from which all their events are hidden.
+    cutoffs: Array | None = None
+
+
+def questions(whole: WeightedGraph, seed: int) -> Questions:
+    """Users' last visits where events have an order, and otherwise a share of their pairs."""
+    graph, events = whole.graph, whole.events
+    if not whole.hyperparameters.ordered:
+        pairs, times = whole.targets.matrix, pair_times(whole)
+        if whole.hyperparameters.goal is not None:
+            pairs, times = whole.goals.matrix, None
+        holdout = hold_out(pairs, times, seed)
+        nothing = rows_of(events, holdout.users[:0])
+        return Questions(holdout.users, holdout.now, holdout.hidden, nothing, holdout.pairs)
+
+    users, now = last_visits(events, whole.reaches_goal(events), _QUESTIONS, seed)
+    cutoffs = np.full(graph.users, LATEST)
+    np.minimum.at(cutoffs, users, now)
+    asked = rows_of(events, np.unique(users))
+    is_late = filled(asked, "time") >= cutoffs[asked.user]
+    early, late = select(asked, ~is_late), select(asked, is_late)
+    hidden = _pairs(select(late, ~_pairs(early, whole).has(late.user, late.item)), whole)
+
+    late = rows_of(late, users, renumber=True)
+    wait = now[late.user] - filled(late, "time")
+    taken = select(late, (wait == 0) & whole.reaches_goal(late))
+    answers = Sparse.from_pairs(taken.user, taken.item, 1, (len(users), graph.items))
+    return Questions(users, now, answers, select(late, wait > 0), hidden, cutoffs)
+
+
+def cold_items(whole: WeightedGraph, seed: int) -> Array:
+    """A few items to hide from everyone, to learn what a new item's words are worth."""
+    chosen: Array = np.random.default_rng(seed).random(whole.graph.items) < _COLD_SHARE
+    return chosen & whole.has("words")
+
+
+def remaining(whole: WeightedGraph, asked: Questions, cold: Array) -> Rows:
+    """The rows without the answers. Items lose their dates, which differ with the moment."""
+    rows = whole.graph.rows
+    saves, taggings = rows.saves, rows.taggings
+    untagged = asked.hidden.has(taggings.user, taggings.item)
+    untagged |= cold[taggings.item] & (taggings.user != NOBODY)
+    if asked.cutoffs is None:
+        # The events that led up to a goal stay: they are how it is foreseen.
+        unsaved = asked.hidden.has(saves.user, saves.item) & whole.reaches_goal(saves)
+    else:
+        unsaved = filled(saves, "time") >= asked.cutoffs[saves.user]
+        untagged |= filled(taggings, "time") >= np.append(asked.cutoffs, LATEST)[taggings.user]
+    saves, taggings = select(saves, ~(unsaved | cold[saves.item])), select(taggings, ~untagged)
+    return replace(rows, saves=saves, taggings=taggings, item_time=None)
+
+
+def _pairs(events: Saves, whole: WeightedGraph) -> Sparse:
+    return Sparse.from_pairs(events.user, events.item, 1, whole.targets.shape)
