@@ -27,6 +27,10 @@ class ArrayCache:
             self._arrays[name] = frozen(make())
         return checked(self._arrays, name, shape)
 
+    def count(self, name: str, make: Callable[[], int]) -> int:
+        """A size that is known only once the work is done, and that other shapes are checked by."""
+        return int(self.array(name, (1,), lambda: np.array([make()]))[0])
+
     def matrix(self, name: str, shape: tuple[int, int], make: Callable[[], Sparse]) -> Sparse:
         if name not in self._matrices:
             parts = [f"{name}:{part}" for part in ("indptr", "indices", "values")]

@@ -241,7 +241,10 @@ def walk(code: Code, seeds: Seeds, query: int, scratch: Scratch) -> None:
             first = seeds.indptr[operation.source, query]
             count = np.int64(0)
             for place in range(first, seeds.indptr[operation.source, query + 1]):
-                nodes[start + count], values[start + count] = seeds.nodes[place], seeds.values[place]
+                nodes[start + count], values[start + count] = (
+                    seeds.nodes[place],
+                    seeds.values[place],
+                )
                 count += seeds.values[place] != 0
             lengths[operation.target] = count
             continue

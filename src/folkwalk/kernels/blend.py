@@ -49,7 +49,12 @@ class Prior(NamedTuple):
 
 @helper
 def _solve_user_factors(
-    item_factors: ItemFactors, register: int, code: Code, scratch: Scratch, solutions: Array, row: Index
+    item_factors: ItemFactors,
+    register: int,
+    code: Code,
+    scratch: Scratch,
+    solutions: Array,
+    row: Index,
 ) -> Any:
     """Find a seed's factors; divide out, and return, the length of their products with items."""
     factors, confidence, gram, spread, _ = item_factors
@@ -146,10 +151,10 @@ def blend(
 ) -> None:
     """List each query's best items in `scores` and the first columns of `nodes`.
 
-    Unless it is empty, `route_scores` (queries × routes and solved seeds × columns) gets each route's relative
-    value at every column's item, and then each factor score; `maxima` gets what each was divided
-    by. Each of the query's `own` items gains its value there, and `own_walks` times what the
-    routes and factors gave it. `marks` is zero between calls.
+    Each of the query's `own` items gains its value there, and `own_walks` times what the routes and
+    factors gave it. Unless it is empty, `route_scores` (queries × routes and then solved seeds ×
+    columns) gets each one's relative value at every column's item; `maxima` gets what each was
+    divided by. `marks` is zero between calls.
     """
     totals, listed = scratch.totals, scratch.work_nodes
     priors, default_candidates = prior
@@ -159,7 +164,9 @@ def blend(
         lengths, most_linear, most_root = maxima[query, len(routes) :], np.float32(0), np.float32(0)
         for row in range(len(solved)):
             register = solved[row].register
-            lengths[row] = _solve_user_factors(item_factors, register, code, scratch, solutions, row)
+            lengths[row] = _solve_user_factors(
+                item_factors, register, code, scratch, solutions, row
+            )
             most_linear += abs(solved[row].linear)
             most_root += max(solved[row].root, np.float32(0)) * np.sqrt(lengths[row])
         for edge in range(seen.indptr[query], seen.indptr[query + 1]):
@@ -208,4 +215,6 @@ def blend(
             for place in range(nodes.shape[1]):
                 factor = load(factors, max(nodes[query, place], 0))
                 for row in range(len(solved)):
-                    route_scores[query, len(routes) + row, place] = dot(load(solutions, row), factor)
+                    route_scores[query, len(routes) + row, place] = dot(
+                        load(solutions, row), factor
+                    )

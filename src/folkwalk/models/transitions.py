@@ -147,8 +147,7 @@ class JointGraph:
 
     @property
     def _post_count(self) -> int:
-        count = self._graph.cache.array("posts", (1,), lambda: np.array(self._posts[1].shape))
-        return int(count[0])
+        return self._graph.cache.count("posts", lambda: len(self._posts[1]))
 
     def _line(self, *blocks: Matrix | None) -> Matrix:
         """Stack a block of rows for the users, one for the items and one for the tags."""

@@ -52,8 +52,14 @@ class Blend(Model):
             return None
         names = [kind.name for kind in graph.rows.kinds if kind.meaning == "interest"]
         if (goal := as_kind(self.goal)) not in names:
-            cure = f"use one of: {', '.join(names[:20])}" if names else "the saves need an event column"
-            raise FolkwalkError(f"goal is {shown(self.goal)}, and no event of interest is of that kind; {cure}.")
+            cure = (
+                f"use one of: {', '.join(names[:20])}"
+                if names
+                else "the saves need an event column"
+            )
+            raise FolkwalkError(
+                f"goal is {shown(self.goal)}, and no event of interest is of that kind; {cure}."
+            )
         return goal
 
     def factorise(self, graph: Graph, learned: Learned) -> Factors:

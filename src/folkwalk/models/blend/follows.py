@@ -1,8 +1,7 @@
 """Which items come after which, and which come near each other, in people's visits."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from folkwalk.data.row_keys import run_starts
 from folkwalk.data.rows import UNDATED, Saves, filled
@@ -15,8 +14,8 @@ from folkwalk.walks.lists import Lists
 _MOST_EVENTS = 16_000_000  # the latest ones, which bounds time and memory
 _EDGES_A_ROW = 100
 _ROWS_A_TASK = 2048
-# The powers that divide a count: of either item's own count, and of a visit's size. Chosen, like the
-# rest, on validation questions of eight public logs.
+# The powers that divide a count: of either item's own count, and of a visit's size. They were chosen
+# on validation questions of public logs.
 _FROM, _TO, _SIZE = 0.5, 0.3, 0.5
 
 
@@ -38,7 +37,7 @@ class Visits:
         self._owners = frozen(user[starts])
         self._threads = threads
 
-    def near(self, later: Sequence[float], earlier: Sequence[float]) -> Sparse:
+    def near(self, later: ArrayLike, earlier: ArrayLike) -> Sparse:
         """Items × items: how often the second came near the first, with busy items discounted.
 
         The arguments weigh each gap, in visits, from 0 up. Rows are not sorted.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from folkwalk.data.row_keys import fold_runs, run_starts
 from folkwalk.data.order import ordered_saves
+from folkwalk.data.row_keys import fold_runs, run_starts
 from folkwalk.data.rows import Saves, select, stack
 from folkwalk.graph.graph import Graph
 from folkwalk.models.blend.tag_quality import tag_trust
@@ -54,7 +54,9 @@ class Hyperparameters:
         sweeps = 10 if pairs < 400_000 and not stacked else 6
         dated, ordered = _what_dates_tell(with_posts(graph, dated_posts(graph, saves_apart)))
         once = pairs >= _LARGE
-        return Hyperparameters(saves_apart, trust, density, rank, sweeps, once, dated, ordered, goal)
+        return Hyperparameters(
+            saves_apart, trust, density, rank, sweeps, once, dated, ordered, goal
+        )
 
     def widened(self, beam: Beam) -> Beam:
         # The routes through order find the best candidates, so half the beam loses only 0.4%.
@@ -63,13 +65,17 @@ class Hyperparameters:
 
 
 def dated_posts(graph: Graph, saves_apart: bool) -> Saves:
-    """Where a tag is how one saves, an event for each pair that is only tagged, if tags have dates."""
+    """Where a tag is how one saves, and tags have dates, an event for each pair only tagged."""
     tagged = graph.user_taggings
     if saves_apart or tagged.time is None:
         return Saves(tagged.user[:0], tagged.item[:0], np.zeros(0, np.float32))
 
     starts = run_starts(tagged.user, tagged.item)
-    user, item, time = tagged.user[starts], tagged.item[starts], fold_runs(np.minimum, tagged.time, starts)
+    user, item, time = (
+        tagged.user[starts],
+        tagged.item[starts],
+        fold_runs(np.minimum, tagged.time, starts),
+    )
     unsaved = graph.weights.matrix.has(user, item) & ~graph.saves.matrix.has(user, item)
     return select(Saves(user, item, np.ones(len(user), np.float32), time), unsaved)
 
@@ -86,7 +92,9 @@ def _what_dates_tell(events: Saves) -> tuple[bool, bool]:
     sample = time[:: 1 + len(time) // _SAMPLED_PAIRS]
     varied = np.unique(sample, return_counts=True)[1].max() <= len(sample) / 2
     starts = np.flatnonzero(run_starts(events.user))
-    returned = np.count_nonzero(np.minimum.reduceat(time, starts) < np.maximum.reduceat(time, starts))
+    returned = np.count_nonzero(
+        np.minimum.reduceat(time, starts) < np.maximum.reduceat(time, starts)
+    )
     several = np.count_nonzero(np.diff(starts, append=len(time)) > 1)
     ordered = bool(returned > min(several / 3, _ENOUGH_RETURNING_USERS))
     return bool(varied or ordered), ordered

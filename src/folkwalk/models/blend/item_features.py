@@ -9,7 +9,12 @@ from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.sparse import count_from
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 
-_WINDOWS = {"lately": 0.15, "recent": 0.05, "latest": 0.01, "now": 0.002}  # shares of all dated pairs
+_WINDOWS = {
+    "lately": 0.15,
+    "recent": 0.05,
+    "latest": 0.01,
+    "now": 0.002,
+}  # shares of all dated pairs
 
 
 def popularity_features(
@@ -58,7 +63,9 @@ class _Tally:
         self._windows = {name: int(np.ceil(share * dated)) for name, share in _WINDOWS.items()}
         # Only the events that some window reaches matter, and on a large site they are few.
         needed = min(np.count_nonzero(times >= earliest) + max(self._windows.values()), dated)
-        late = np.flatnonzero(times >= (np.partition(times, -needed)[-needed] if needed else LATEST))
+        late = np.flatnonzero(
+            times >= (np.partition(times, -needed)[-needed] if needed else LATEST)
+        )
         late = late[np.argsort(times[late])]
         self.times = times[late]
         self._late = Sparse.one_each(items[late], width).transposed()
@@ -73,8 +80,13 @@ class _Tally:
         if not len(self.times):
             return {}
         place, to_come = self.times.searchsorted(now), self.since(items, now)
-        starts = {name: self.times[np.maximum(place - size, 0)] for name, size in self._windows.items()}
-        return {name: 0.5 * np.log1p(self.since(items, start) - to_come) for name, start in starts.items()}
+        starts = {
+            name: self.times[np.maximum(place - size, 0)] for name, size in self._windows.items()
+        }
+        return {
+            name: 0.5 * np.log1p(self.since(items, start) - to_come)
+            for name, start in starts.items()
+        }
 
 
 class Timeline:
@@ -102,14 +114,19 @@ class Timeline:
         self._tallies = {"trend:": self._pairs}
         if weighted.hyperparameters.ordered and weighted.has_repeats():
             events = select(events, weighted.reaches_goal(events))
-            self._tallies["trend:events "] = _Tally(events.item, filled(events, "time"), pairs.width, earliest)
+            self._tallies["trend:events "] = _Tally(
+                events.item, filled(events, "time"), pairs.width, earliest
+            )
 
     def features(self, items: Array, now: Array) -> dict[str, Array]:
         if self.born is None:
             return {}
         newer = self._births.searchsorted(now, "right")[:, None] - self._birth_rank[items]
         newer = np.maximum(newer, 0).astype(np.float32)
-        features = {"freshness:log": -0.5 * np.log1p(newer), "freshness:newest": 3 / (1 + newer / 3)}
+        features = {
+            "freshness:log": -0.5 * np.log1p(newer),
+            "freshness:newest": 3 / (1 + newer / 3),
+        }
         for prefix, tally in self._tallies.items():
             features |= {prefix + name: v for name, v in tally.trends(items, now).items()}
         return features

@@ -27,7 +27,9 @@ def kind_worth(rest: WeightedGraph, asked: Questions, factors: Array) -> dict[st
     events, weights = take(events, sample), weights[sample] / weights.mean()
 
     answers = _unit(asked.answers.pattern().normalize().to_scipy() @ factors)
-    cosines = np.einsum("ij,ij->i", _unit(factors[events.item]), (answers - answers.mean(axis=0))[events.user])
+    cosines = np.einsum(
+        "ij,ij->i", _unit(factors[events.item]), (answers - answers.mean(axis=0))[events.user]
+    )
     average = cosines @ weights / max(weights.sum(), 1e-9)
     if average <= 0:
         return {}

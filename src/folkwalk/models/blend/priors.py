@@ -42,6 +42,8 @@ class ItemPriors:
         #: What each item gains for a user who has had it already.
         self.own = None
         if weights.uses("own"):
-            self.own = weighted.per_item("prior/own", lambda: weights.score({f"own:{n}": v for n, v in features().items()}))
+            self.own = weighted.per_item(
+                "prior/own", lambda: weights.score({f"own:{n}": v for n, v in features().items()})
+            )
         #: Every item, in the best order for someone of whom nothing is known.
         self.for_cold_start = graph.order_by("blend", cold_start_merit)

@@ -93,29 +93,35 @@ def _chosen_tags(weighted: WeightedGraph) -> Walk:
 
 
 def _tagged(weighted: WeightedGraph, item_tags: Relation, beam_scale: float) -> Walk:
-    """From tags to items. A big tag leads to its popular items that have few other tags.
-
-    That would shut out the cold items, which nobody holds yet, so those get their own fan-out.
-    """
-    graph, tag_items = weighted.graph, item_tags.T
-    cold = graph.holders == 0
+    """From tags to items. A big tag leads to its popular items that have few other tags."""
 
     def popular_first() -> Array:
         return np.asarray(np.sqrt((1 + weighted.savers) / np.maximum(weighted.tag_lengths, 1)))
+
+    if not item_tags.degrees()[weighted.graph.holders == 0].any():
+        return Step(item_tags.T.pruned_by("popular", popular_first), beam_scale)
+    to_warm = Step(_warm(weighted, item_tags.T).pruned_by("popular", popular_first), beam_scale)
+    return to_warm + Step(_cold(weighted, item_tags.T), beam_scale, fan_out_scale=1 / 2)
+
+
+def _warm(weighted: WeightedGraph, to_items: Relation) -> Relation:
+    holders = weighted.graph.holders
+    return to_items.derive("warm", lambda matrix: matrix.scale_columns(holders > 0))
+
+
+def _cold(weighted: WeightedGraph, to_items: Relation) -> Relation:
+    """The edges to items that nobody holds yet, which popular ones would crowd out of a fan-out."""
+    graph = weighted.graph
 
     def newest_first() -> Array:
         born = graph.rows.item_time
         return 1 + (np.arange(graph.items) if born is None else born.argsort(stable=True).argsort())
 
-    if not item_tags.degrees()[cold].any():
-        return Step(tag_items.pruned_by("popular", popular_first), beam_scale)
-    old = tag_items.derive("warm", lambda matrix: matrix.scale_columns(~cold))
-    new = tag_items.derive("cold", lambda matrix: matrix.scale_columns(cold))
-    to_new = Step(new.pruned_by("newest", newest_first), beam_scale, fan_out_scale=1 / 2)
-    return Step(old.pruned_by("popular", popular_first), beam_scale) + to_new
+    cold = to_items.derive("cold", lambda matrix: matrix.scale_columns(graph.holders == 0))
+    return cold.pruned_by("newest", newest_first)
 
 
-_GAPS = np.arange(1, 11) ** -0.8
+_GAPS = np.arange(1, 11) ** -0.8  # the weight of a pair of visits, by how far apart they are
 
 
 def _follows(weighted: WeightedGraph) -> Walk:
@@ -131,16 +137,14 @@ def _near_twice(weighted: WeightedGraph) -> Walk:
 
 
 def _words(weighted: WeightedGraph) -> Walk:
-    words, warm = weighted.item_words, weighted.graph.holders > 0
-    savers = weighted.savers
-    back = weighted.graph.relation("blend/word_items", words.T.shape, lambda: words.T.matrix.scale_columns(warm))
-    return Step(words, 1 / 2) @ Step(back.pruned_by("popular", lambda: np.sqrt(1 + savers)), 1 / 4)
+    words, savers = weighted.item_words, weighted.savers
+    to_items = _warm(weighted, words.T).pruned_by("popular", lambda: np.sqrt(1 + savers))
+    return Step(words, 1 / 2) @ Step(to_items, 1 / 2)
 
 
 def _new_words(weighted: WeightedGraph) -> Walk:
-    words, cold = weighted.item_words, weighted.graph.holders == 0
-    back = weighted.graph.relation("blend/word_cold", words.T.shape, lambda: words.T.matrix.scale_columns(cold))
-    return Step(words, 1 / 2) @ Step(back, 1 / 2)
+    words = weighted.item_words
+    return Step(words, 1 / 2) @ Step(_cold(weighted, words.T), 1, fan_out_scale=2)
 
 
 def _friends(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:

@@ -14,9 +14,9 @@ from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.history import History
-from folkwalk.models.blend.seeds import Seeder
 from folkwalk.models.blend.priors import ItemPriors
 from folkwalk.models.blend.routes import FACTOR_SCORES, PARTS, ROUTES
+from folkwalk.models.blend.seeds import Seeder
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.queries import Queries
@@ -45,7 +45,9 @@ class BlendScorer(WalkScorer):
         self, weighted: WeightedGraph, factors: ItemFactors, weights: Weights, beam: Beam
     ) -> None:
         self._beam, beam = beam, weighted.hyperparameters.widened(beam)
-        routes = [route for route in ROUTES if weights.uses(route.id) and weighted.has(route.source)]
+        routes = [
+            route for route in ROUTES if weights.uses(route.id) and weighted.has(route.source)
+        ]
         walks = {route.id: route.from_seed(weighted) for route in routes}
         through_tags = [r.label for r in routes if (r.source, r.seed) == ("tags", "items")]
         self._seeder = Seeder(weighted, {route.seed for route in routes}, weights.kinds)
@@ -73,18 +75,21 @@ class BlendScorer(WalkScorer):
             return seen
         events = queries.events()
         reached = select(events, weighted.reaches_goal(events))
-        barred = seen.values == 0
-        barred[seen.places(reached.user, reached.item)] = True
+        barred = Sparse.from_pairs(reached.user, reached.item, 1, seen.shape)
         if queries.recent is not None and queries.explicit is not None:
-            # What someone picked for this list is no news to them. A visitor's picks are plain events.
-            picked = queries.explicit.items + queries.recent.items.scale_rows(queries.users == NOBODY)
-            barred |= picked.has(seen.row_of_each_edge(), seen.indices)
-        return seen.where(barred)
+            # What someone picked for this list is no news to them.
+            of_visitors = queries.recent.items.scale_rows(queries.users == NOBODY)
+            barred += queries.explicit.items + of_visitors
+        return seen.where((seen.values == 0) | barred.has(seen.row_of_each_edge(), seen.indices))
 
     def own_features(self, queries: Queries, history: History | None = None) -> dict[str, Array]:
         """For each entry of the queries' items."""
         weighted, items = self.weighted, queries.items.indices
-        kinds = {name: code for code, name in enumerate(weighted.kind_names[:-1]) if name in self._weights.kinds}
+        kinds = {
+            name: code
+            for code, name in enumerate(weighted.kind_names[:-1])
+            if name in self._weights.kinds
+        }
         return (history or self._seeder.history(queries)).features(kinds) | {
             "own:repeated": weighted.repeat_rates[items],
         }
@@ -153,8 +158,12 @@ class BlendScorer(WalkScorer):
             plain["weights"] = self._parts(unweighted, items)
         if self._weights.kinds:
             alike = replace(self._weights, kinds={})
-            plain["kinds"] = BlendScorer(self.weighted, self._factors, alike, self._beam)._parts(queries, items)
-        totals |= {source: np.asarray(scores - sum(parts.values())) for source, parts in plain.items()}
+            plain["kinds"] = BlendScorer(self.weighted, self._factors, alike, self._beam)._parts(
+                queries, items
+            )
+        totals |= {
+            source: np.asarray(scores - sum(parts.values())) for source, parts in plain.items()
+        }
         moves = {}
         for source, values in totals.items():
             means = items.with_values(values).row_sums() / np.maximum(items.lengths(), 1)
@@ -178,7 +187,10 @@ class BlendScorer(WalkScorer):
         assert isinstance(executor, BeamExecutor)
         if executor not in self._tables:
             registers = {id: executor.program.seeds[seed] for id, seed in self._solved.items()}
-            self._tables[executor] = self._weights.table(executor.program.outputs), self._weights.solved(registers)
+            self._tables[executor] = (
+                self._weights.table(executor.program.outputs),
+                self._weights.solved(registers),
+            )
         table, solved = self._tables[executor]
         names = [*executor.program.outputs, *self._solved]
         scores = np.full((len(queries), ranked), -np.inf, np.float32)
@@ -216,5 +228,7 @@ class BlendScorer(WalkScorer):
     def _scratch(self) -> tuple[Array, Array]:
         if not hasattr(self._local, "marks"):
             self._local.marks = np.zeros(self.graph.items, np.uint8)
-            self._local.solution = as_block(aligned_zeros(len(self._solved), self.weighted.hyperparameters.rank))
+            self._local.solution = as_block(
+                aligned_zeros(len(self._solved), self.weighted.hyperparameters.rank)
+            )
         return self._local.marks, self._local.solution

@@ -27,8 +27,10 @@ _MOST_STRENGTH = 3
 
 
 class Seeder:
-    def __init__(self, weighted: WeightedGraph, names: Collection[str], worth: dict[str, float]) -> None:
-        """`names` are the seeds that some route starts from, and `worth` is each kind of event's."""
+    def __init__(
+        self, weighted: WeightedGraph, names: Collection[str], worth: dict[str, float]
+    ) -> None:
+        """`names` are the seeds that some route starts from; `worth` is by kind of event."""
         self._weighted = weighted
         self._fades = {name: fade for name, fade in FADES.items() if name in names}
         self._worth = None

@@ -15,7 +15,11 @@ _NEGLIGIBLE = 0.5
 
 
 def fit_softmax(
-    features: Mapping[str, Array], hits: Array, counts: Array, prior: Mapping[str, float], known: Array | float = 0
+    features: Mapping[str, Array],
+    hits: Array,
+    counts: Array,
+    prior: Mapping[str, float],
+    known: Array | float = 0,
 ) -> dict[str, float]:
     """Minimise the hits' softmax loss plus a penalty on the distance from the prior weights.
 
@@ -25,7 +29,9 @@ def fit_softmax(
     """
     start = np.array([prior.get(name, 0.0) for name in features])
     rows = hits.any(axis=1)
-    stacked = np.array([values if rows.all() else values[rows] for values in features.values()], np.float32)
+    stacked = np.array(
+        [values if rows.all() else values[rows] for values in features.values()], np.float32
+    )
     offsets = np.where(counts > 0, known + np.log(np.maximum(counts, 1)), -1e30)
     hits, offsets = hits[rows], offsets[rows].astype(np.float32)
     flat = stacked.reshape(len(start), -1)

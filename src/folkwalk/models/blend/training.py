@@ -22,7 +22,13 @@ from folkwalk.walks.beam import Beam
 _PAIRS_WANTED, _FEWEST_PAIRS_FOR_FOLDS, _MOST_FOLDS = 10_000, 300, 5
 _FEWEST_FOR_MAXIMA = 30
 _FOR_COLD_START = "popularity:log", "freshness", "trend"
-_OWN_PRIOR = {'own:walks': -0.6, 'own:any': 1.3, 'own:count': 0.3, 'own:fading': 0.5, 'own:items': -0.5}
+_OWN_PRIOR = {
+    "own:walks": -0.6,
+    "own:any": 1.3,
+    "own:count": 0.3,
+    "own:fading": 0.5,
+    "own:items": -0.5,
+}
 # A new item that matches better must rank higher, even on a site where none has been taken yet.
 _LEAST_FOR_NEW_ITEMS = {"new_words:root": 0.5, "new_words:linear": 0.0}
 
@@ -34,7 +40,7 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
     if pairs >= _FEWEST_PAIRS_FOR_FOLDS:
         folds = min(max(_PAIRS_WANTED // pairs, 1), _MOST_FOLDS)
 
-    found = []
+    found: list[TrainingSet] = []
     for fold in range(folds):
         asked = questions(whole, seed + fold)
         if not len(asked.users):

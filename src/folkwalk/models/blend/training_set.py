@@ -70,9 +70,7 @@ class TrainingSet(NamedTuple):
 class TrainingSetBuilder:
     """Makes examples from one set of questions. `rest` is the graph without their answers."""
 
-    def __init__(
-        self, whole: WeightedGraph, asked: Questions, cold: Array
-    ) -> None:
+    def __init__(self, whole: WeightedGraph, asked: Questions, cold: Array) -> None:
         rest = Graph(remaining(whole, asked, cold), whole.graph.threads)
         self.rest = WeightedGraph(rest, whole.hyperparameters, whole)
         self.dated = bool((asked.now != LATEST).any())
@@ -109,7 +107,9 @@ class TrainingSetBuilder:
 
     def unwalked(self) -> Examples:
         """From the most saved items and the newest, all that a cold-start user can be shown."""
-        numbers = np.arange(0, len(self._asked.users), 1 + len(self._asked.users) // _COLD_START_QUESTIONS)
+        numbers = np.arange(
+            0, len(self._asked.users), 1 + len(self._asked.users) // _COLD_START_QUESTIONS
+        )
         popular = np.argsort(-self._whole.savers, kind="stable")[:_CANDIDATES].astype(np.int32)
         items = np.hstack([np.tile(popular, (len(numbers), 1)), self._newest(numbers)])
         known = self._listable(items, numbers, len(popular), self.queries(numbers).seen)
@@ -142,7 +142,9 @@ class TrainingSetBuilder:
         room = round(_ROOM_FOR_HITS * self._whole.hyperparameters.density**2)
         # Hits come first, so that a user with very many loses misses from the tail instead.
         urgency = (counts[rows] == 0).astype(np.int8) - hits[rows, :first_own]
-        kept = np.argsort(urgency, axis=1, kind="stable")[:, : _MISSES + room + first_own - _CANDIDATES]
+        kept = np.argsort(urgency, axis=1, kind="stable")[
+            :, : _MISSES + room + first_own - _CANDIDATES
+        ]
         had = examples(np.arange(first_own, items.shape[1])[None], own_counts[rows])
         if own_width:
             for name, values in scorer.own_features(queries).items():
@@ -156,7 +158,9 @@ class TrainingSetBuilder:
         """Which candidates could have been listed at the time. Each counts once."""
         known: Array = (items != NO_NODE) & ~_among(seen, items)
         if (born := self._timeline.born) is not None:
-            known[:, :first_newest] &= ~self._timeline.among_newest(items[:, :first_newest], self._asked.now[numbers], _NEWEST)
+            known[:, :first_newest] &= ~self._timeline.among_newest(
+                items[:, :first_newest], self._asked.now[numbers], _NEWEST
+            )
             # Strictly before, since an item may be dated by the very event that is hidden.
             known &= born[items] < self._asked.now[numbers, None]
         return known

@@ -1,21 +1,23 @@
 """The graph as Blend weighs it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from folkwalk.data.rows import Saves, filled, select
 from folkwalk.data.row_keys import run_starts
-from folkwalk.graph.relation import Relation
-from folkwalk.models.blend.follows import Visits
-from folkwalk.models.blend.words import item_words
+from folkwalk.data.rows import Saves, filled, select
 from folkwalk.graph.graph import Graph
+from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.jit import Array
+from folkwalk.models.blend.follows import Visits
 from folkwalk.models.blend.hyperparameters import Hyperparameters, dated_posts, with_posts
 from folkwalk.models.blend.tag_quality import tag_worth
+from folkwalk.models.blend.words import item_words
 
+_HOLDERS_OF_DOUBT = 5  # an item with this many is taken to be halfway to the usual rate of repeats
 _TAGGED_ONLY = 0.3  # beside a usual save's 1
 
 
@@ -40,12 +42,17 @@ class WeightedGraph:
         )
         self.item_tags = graph.item_tags.derive("blend", lambda m: m.logged().scale_columns(worth))
 
-        self.item_words = _item_words(graph) if whole is None else whole.item_words
+        #: Items × words, as TF-IDF rows of length 1.
+        self.item_words: Relation = _item_words(graph) if whole is None else whole.item_words
 
     def has(self, source: str) -> bool:
         """Whether the data has anything for this source's routes to walk."""
         graph = self.graph
-        relation = {"tags": graph.item_tags, "friends": graph.friends, "words": self.item_words}.get(source)
+        relation = {
+            "tags": graph.item_tags,
+            "friends": graph.friends,
+            "words": self.item_words,
+        }.get(source)
         return relation is None or relation.matrix.edges > 0
 
     def per_item(self, name: str, make: Callable[[], Array]) -> Array:
@@ -56,7 +63,16 @@ class WeightedGraph:
 
     @cached_property
     def posts(self) -> Saves:
-        return dated_posts(self.graph, self.hyperparameters.saves_apart)
+        made, kept = (
+            cache(lambda: dated_posts(self.graph, self.hyperparameters.saves_apart)),
+            self.graph.cache,
+        )
+        shape = (kept.count("blend/posts", lambda: len(made().user)),)
+
+        def column(field: str) -> Array:
+            return kept.array(f"blend/posts/{field}", shape, lambda: filled(made(), field))
+
+        return Saves(*map(column, ("user", "item", "weight", "time")))
 
     @cached_property
     def events(self) -> Saves:
@@ -72,7 +88,8 @@ class WeightedGraph:
         goal = self.hyperparameters.goal
         if goal is None:
             return np.ones(len(events.user), np.bool_)
-        return np.array([name == goal for name in self.kind_names])[filled(events, "kind")]
+        is_goal = np.array([name == goal for name in self.kind_names])
+        return np.asarray(is_goal[filled(events, "kind")])
 
     @property
     def goals(self) -> Relation:
@@ -98,14 +115,19 @@ class WeightedGraph:
         def make() -> Array:
             again = np.bincount(self.events.item, minlength=self.graph.items) - self.savers
             usual = max(again.sum(), 1) / max(self.savers.sum(), 1)
-            return np.log((np.maximum(again, 0) / usual + 5) / (self.savers + 5))
+            rates = (np.maximum(again, 0) / usual + _HOLDERS_OF_DOUBT) / (
+                self.savers + _HOLDERS_OF_DOUBT
+            )
+            return np.asarray(np.log(rates))
 
         return self.per_item("repeat_rates", make)
 
-    def near(self, name: str, later: Sequence[float], earlier: Sequence[float]) -> Relation:
+    def near(self, name: str, later: ArrayLike, earlier: ArrayLike) -> Relation:
         """From items to those that come near them in a visit's order; see `Visits.near`."""
         graph, visits = self.graph, self._visits
-        return graph.relation(f"blend/{name}", (graph.items,) * 2, lambda: visits().near(later, earlier))
+        return graph.relation(
+            f"blend/{name}", (graph.items,) * 2, lambda: visits().near(later, earlier)
+        )
 
     @cached_property
     def _visits(self) -> Callable[[], Visits]:
@@ -150,7 +172,6 @@ class WeightedGraph:
 
 
 def _item_words(graph: Graph) -> Relation:
-    """Items × words, as TF-IDF rows of length 1."""
     catalog, items = graph.rows.catalog, graph.items
 
     @cache
@@ -158,8 +179,8 @@ def _item_words(graph: Graph) -> Relation:
         counts = item_words(catalog, items)
         return counts.logged().scale_columns(np.log1p(items / counts.column_counts())).unit_rows()
 
-    (width,) = graph.cache.array("blend/word_count", (1,), lambda: np.array([make().width]))
-    return graph.relation("blend/item_words", (items, int(width)), make)
+    width = graph.cache.count("blend/word_count", lambda: make().width)
+    return graph.relation("blend/item_words", (items, width), make)
 
 
 def strengths(items: Sparse, saves: Sparse, saves_apart: bool) -> Sparse:
