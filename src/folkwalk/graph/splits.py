@@ -17,7 +17,7 @@ from folkwalk.kernels.jit import Array
 
 LATEST = np.iinfo(np.int64).max
 DEFAULT_SHARE = 0.2
-_MOST_USERS = 1500
+_FEWEST_USERS, _MOST_USERS = 1500, 4000  # between those, an eighth
 _FEWEST_RECENT_USERS = 1000
 _MOST_VISITS = 10
 
@@ -40,7 +40,7 @@ def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
         active = random.permutation(active[np.argsort(last_seen[active], kind="stable")[-recent:]])
     else:
         times = None
-    users = np.sort(active[:_MOST_USERS])
+    users = np.sort(active[: np.clip(len(active) // 8, _FEWEST_USERS, _MOST_USERS)])
 
     own = pairs.take(users)
     owner, dates = own.row_of_each_edge(), np.full(own.edges, UNDATED)

@@ -40,6 +40,7 @@ class ItemFactors(NamedTuple):
     gram: Array  #: as the solver takes it
     spread: Array  #: VᵀV
     best_roots: Array  #: the root of the most that any user's factors can score each item
+    lengths: Array  #: of each item's factors, over the usual length
 
 
 class Prior(NamedTuple):
@@ -57,7 +58,7 @@ def _solve_user_factors(
     row: Index,
 ) -> Any:
     """Find a seed's factors; divide out, and return, the length of their products with items."""
-    factors, confidence, gram, spread, _ = item_factors
+    factors, confidence, gram, spread, _, _ = item_factors
     columns, confidences = scratch.work_nodes, scratch.work_values
     start, size = code.registers[register].start, scratch.lengths[register]
     stride = 1 + size // _FACTOR_ITEMS

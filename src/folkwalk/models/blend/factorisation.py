@@ -67,7 +67,10 @@ class Factorisation:
             square = graph.cache.array("blend/gram", (rank, rank), lambda: self._square(factors))
             spread = square + (1e-5 * np.trace(square) + 1e-20) * np.eye(rank, dtype=np.float32)
             roots = self._weighted.per_item("bounds", lambda: np.sqrt(_bounds(factors, spread)))
-        return ItemFactors(as_block(factors), confidence, self._gram(square), _block(spread), roots)
+        lengths = self._weighted.per_item("factor_lengths", lambda: _lengths(factors))
+        return ItemFactors(
+            as_block(factors), confidence, self._gram(square), _block(spread), roots, lengths
+        )
 
     def _rows(self, seed: int) -> Sparse:
         weighted = self._weighted
@@ -118,6 +121,11 @@ def _block(matrix: Array) -> Array:
     aligned = aligned_zeros(*matrix.shape)
     aligned[:] = matrix
     return as_block(frozen(aligned))
+
+
+def _lengths(factors: Array) -> Array:
+    lengths: Array = np.sqrt(np.einsum("ij,ij->i", factors, factors))
+    return lengths / np.median(lengths[lengths > 0]) if lengths.any() else lengths
 
 
 def _bounds(factors: Array, spread: Array) -> Array:

@@ -18,7 +18,7 @@ _WINDOWS = {
 
 
 def popularity_features(
-    weighted: WeightedGraph, items: Array | slice, savers: Array
+    weighted: WeightedGraph, items: Array | slice, savers: Array, factor_lengths: Array
 ) -> dict[str, Array]:
     """Features of some items, given how many had saved each."""
     tag_mass = weighted.item_tags.degrees()[items]
@@ -32,6 +32,7 @@ def popularity_features(
         "popularity:squared": 0.05 * popularity**2,
         "popularity:none": savers == 0,
         "popularity:taggers": 0.3 * (np.log1p(savers + taggers) - popularity),
+        "popularity:factors": np.log(factor_lengths[items] + 0.05),
         "tag_count:log": 0.3 * np.log1p(tag_mass),
         "tag_count:none": (tag_mass == 0) & (weighted.item_tags.matrix.edges > 0),
     }

@@ -12,7 +12,7 @@ from folkwalk.models.blend.weights import Weights
 
 
 class ItemPriors:
-    def __init__(self, weighted: WeightedGraph, weights: Weights) -> None:
+    def __init__(self, weighted: WeightedGraph, weights: Weights, factor_lengths: Array) -> None:
         graph = weighted.graph
 
         @cache  # a loaded model finds all that is made from these in its file
@@ -20,7 +20,7 @@ class ItemPriors:
             items = np.arange(graph.items)
             dated = Timeline(weighted).features(items[None], np.array([LATEST]))
             dated = {name: row for name, (row,) in dated.items()}
-            return popularity_features(weighted, items, weighted.savers) | dated
+            return popularity_features(weighted, items, weighted.savers, factor_lengths) | dated
 
         def part(id: str) -> Array:
             own = {name: values for name, values in features().items() if name.startswith(f"{id}:")}

@@ -59,7 +59,7 @@ class BlendScorer(WalkScorer):
         self._tables: dict[BeamExecutor, tuple[Array, Array]] = {}
         self._local = threading.local()
 
-        self._priors = ItemPriors(weighted, weights)
+        self._priors = ItemPriors(weighted, weights, factors.lengths)
         self._prior = Prior(self._priors.total, self._priors.for_cold_start[:_DEFAULT_CANDIDATES])
 
     def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from folkwalk.errors import FolkwalkWarning
+from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.factorisation import Factorisation
 from folkwalk.models.blend.kinds import kind_worth
-from folkwalk.models.blend.questions import cold_items, questions
+from folkwalk.models.blend.questions import cold_items, questions, remaining
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.softmax import fit_softmax
 from folkwalk.models.blend.training_set import Examples, TrainingSet, TrainingSetBuilder
@@ -19,9 +20,11 @@ from folkwalk.models.blend.weights import Weights
 from folkwalk.walks.beam import Beam
 
 # Small data gives few hits, so it is held out several times over, which costs little there.
-_PAIRS_WANTED, _FEWEST_PAIRS_FOR_FOLDS, _MOST_FOLDS = 10_000, 300, 5
+_PAIRS_WANTED, _FEWEST_PAIRS_FOR_FOLDS, _MOST_FOLDS = 10_000, 100, 10
+_FEWEST_PAIRS_TO_WARN = 300  # with fewer, nobody would expect much to be learned
 _FEWEST_FOR_MAXIMA = 30
 _FOR_COLD_START = "popularity:log", "freshness", "trend"
+# Rounded from fits to a shop's baskets and a market's carts.
 _OWN_PRIOR = {
     "own:walks": -0.6,
     "own:any": 1.3,
@@ -45,21 +48,26 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
         asked = questions(whole, seed + fold)
         if not len(asked.users):
             continue
-        builder = TrainingSetBuilder(whole, asked, cold_items(whole, seed + fold))
+        cold = cold_items(whole, seed + fold)
+        rest = WeightedGraph(
+            Graph(remaining(whole, asked, cold), whole.graph.threads), whole.hyperparameters, whole
+        )
         once = whole.hyperparameters.factorise_once
-        factorisation = Factorisation(whole if once else builder.rest)
+        factorisation = Factorisation(whole if once else rest)
         fitted = factorisation.fit(seed)
         if not found:
-            weights = replace(weights, kinds=kind_worth(builder.rest, asked, fitted["factors"]))
+            weights = replace(weights, kinds=kind_worth(rest, asked, fitted["factors"]))
+        factors = factorisation.for_queries(fitted)
+        builder = TrainingSetBuilder(whole, rest, factors.lengths, asked, cold)
         if builder.dated:
             weights = replace(weights, cold_start=_for_cold_start(builder.unwalked(), weights))
-        scorer = BlendScorer(builder.rest, factorisation.for_queries(fitted), weights, beam)
+        scorer = BlendScorer(rest, factors, weights, beam)
         found.append(builder.walked(scorer, whole.has_repeats()))
         if builder.dated:  # only one set of pairs is the latest
             break
     if found := [fold for fold in found if len(fold.maxima)]:
         return _fitted(weights, TrainingSet.joined(found))
-    if pairs >= _FEWEST_PAIRS_FOR_FOLDS:
+    if pairs >= _FEWEST_PAIRS_TO_WARN:
         warnings.warn(
             "Blend could not learn from this data, and keeps its built-in weights: nothing that "
             "it hid could be found from the rest. It needs users with several items each.",

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from folkwalk.data.rows import rows_of, select, stack
-from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.item_features import Timeline, popularity_features
-from folkwalk.models.blend.questions import Questions, remaining
+from folkwalk.models.blend.questions import Questions
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.queries import Queries
@@ -70,9 +69,16 @@ class TrainingSet(NamedTuple):
 class TrainingSetBuilder:
     """Makes examples from one set of questions. `rest` is the graph without their answers."""
 
-    def __init__(self, whole: WeightedGraph, asked: Questions, cold: Array) -> None:
-        rest = Graph(remaining(whole, asked, cold), whole.graph.threads)
-        self.rest = WeightedGraph(rest, whole.hyperparameters, whole)
+    def __init__(
+        self,
+        whole: WeightedGraph,
+        rest: WeightedGraph,
+        factor_lengths: Array,
+        asked: Questions,
+        cold: Array,
+    ) -> None:
+        self._rest = rest
+        self._factor_lengths = factor_lengths * ~cold
         self.dated = bool((asked.now != LATEST).any())
         self._whole = whole
         self._timeline = Timeline(whole, asked.now.min())
@@ -81,7 +87,7 @@ class TrainingSetBuilder:
 
     def queries(self, numbers: Array) -> Queries:
         """The users as they were at those questions' moments."""
-        known = Queries.of_users(self.rest.graph, self._asked.users[numbers])
+        known = Queries.of_users(self._rest.graph, self._asked.users[numbers])
         events = rows_of(self._recent, numbers, renumber=True)
         if not len(events.user):
             return known
@@ -101,7 +107,7 @@ class TrainingSetBuilder:
         parts = in_parallel(
             lambda span: self._extract(scorer, np.arange(span.start, span.stop), with_own * _OWN),
             tasks,
-            self.rest.graph.threads,
+            self._rest.graph.threads,
         )
         return TrainingSet.joined(list(track(parts, len(tasks), "Learning weights")))
 
@@ -167,12 +173,12 @@ class TrainingSetBuilder:
 
     def _item_features(self, items: Array, numbers: Array) -> dict[str, Array]:
         items, now = np.maximum(items, 0), self._asked.now[numbers]
-        savers, dated = self.rest.savers[items], self._timeline.features(items, now)
+        savers, dated = self._rest.savers[items], self._timeline.features(items, now)
         if self.dated:
             warm = savers > 0
             savers = self._timeline.savers(items, now) * warm
             dated |= {name: v * warm for name, v in dated.items() if name.startswith("trend")}
-        return popularity_features(self.rest, items, savers) | dated
+        return popularity_features(self._rest, items, savers, self._factor_lengths) | dated
 
 
 def _among(rows: Sparse, items: Array) -> Array:
