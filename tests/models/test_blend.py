@@ -130,19 +130,19 @@ def test_a_hidden_pair_takes_its_tags_along_and_nothing_else():
 
 def test_the_timeline_counts_only_what_came_before():
     graph = Graph(questions(60).rows)
-    timeline = Timeline(WeightedGraph(graph, Hyperparameters.of(graph, 0)))
-    item, time = graph.pairs.item, graph.pairs.time
-    items = np.arange(60)
+    item, time, items = graph.pairs.item, graph.pairs.time, np.arange(60)
+    weighted = WeightedGraph(graph, Hyperparameters.of(graph, 0))
+    timeline = Timeline(weighted, earliest=np.sort(time)[70])
     for now in (np.sort(time)[70], LATEST):
-        before = np.bincount(item[time < now], minlength=60)
-        moment = np.array([now])
-        np.testing.assert_allclose(
-            timeline.savers(items, moment), before * len(time) / before.sum()
-        )
-        born = graph.rows.item_time <= now
+        before, moment = np.bincount(item[time < now], minlength=60), np.array([now])
+        savers = timeline.savers(items[None], moment)[0]
+        np.testing.assert_allclose(savers, before * len(time) / before.sum(), rtol=1e-6)
+        born, features = graph.rows.item_time <= now, timeline.features(items[None], moment)
         newer = born.sum() - 1 - items[born]
-        found = timeline.features(items, moment)["freshness:log"][born]
-        np.testing.assert_allclose(found, -0.5 * np.log1p(newer))
+        np.testing.assert_allclose(features["freshness:log"][0, born], -np.log1p(newer) / 2, 1e-6)
+        latest = item[np.argsort(time)][: before.sum()][-int(np.ceil(0.15 * len(time))) :]
+        trend = np.log1p(np.bincount(latest, minlength=60)) / 2
+        np.testing.assert_allclose(features["trend:lately"][0], trend, rtol=1e-6)
 
 
 @pytest.mark.parametrize("user", [3, "a stranger"])

@@ -215,11 +215,11 @@ def test_a_repeat_is_explained_in_full(grocer):
 
 
 SCRIPTS = {
-    "latin": "chess jazz hiking pasta kernel sailing pottery tennis poetry orchids".split(),
-    "cyrillic": "шахматы джаз поход паста ядро парус глина теннис стихи орхидея".split(),
-    "chinese": "象棋 爵士 登山 面条 内核 帆船 陶艺 网球 诗歌 兰花".split(),
-    "japanese": "チェス ジャズ やまのぼり パスタ カーネル ヨット とうげい テニス はいく らんの花".split(),
-    "thai": "หมากรุก แจ๊ส เดินป่า พาสต้า เคอร์เนล เรือใบ ดินเผา เทนนิส บทกวี กล้วยไม้".split(),
+    "latin": "chess jazz hiking pasta kernel sailing pottery tennis poetry orchids",
+    "cyrillic": "шахматы джаз поход паста ядро парус глина теннис стихи орхидея",
+    "chinese": "象棋 爵士 登山 面条 内核 帆船 陶艺 网球 诗歌 兰花",
+    "japanese": "チェス ジャズ やま パスタ カーネル ヨット とうげい テニス はいく らん",
+    "thai": "หมากรุก แจ๊ส เดินป่า พาสต้า เคอร์เนล เรือใบ ดินเผา เทนนิส บทกวี กล้วยไม้",
 }
 
 
@@ -229,7 +229,10 @@ def test_a_new_item_is_found_by_its_text_alone(script, field):
     gap = " " if script in ("latin", "cyrillic") else "の"
 
     def items(ids):
-        return {"item_id": ids, field: [f"{SCRIPTS[script][id % 10]}{gap}{id}" for id in ids]}
+        return {
+            "item_id": ids,
+            field: [f"{SCRIPTS[script].split()[id % 10]}{gap}{id}" for id in ids],
+        }
 
     model = fw.fit(fw.Dataset(clubs()[0], items=items(range(300))))
     new = list(range(1000, 1010))

@@ -14,8 +14,8 @@ from folkwalk.walks.lists import Lists
 _MOST_EVENTS = 16_000_000  # the latest ones, which bounds time and memory
 _EDGES_A_ROW = 100
 _ROWS_A_TASK = 2048
-# The powers that divide a count: of either item's own count, and of a visit's size. They were chosen
-# on validation questions of public logs.
+# The powers that divide a count: of either item's own count, and of a visit's size. They were
+# chosen on validation questions of public logs.
 _FROM, _TO, _SIZE = 0.5, 0.3, 0.5
 
 

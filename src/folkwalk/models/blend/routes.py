@@ -1,8 +1,9 @@
 """The parts of Blend's score: its routes from a query's seeds to items, and a few others.
 
 The exponents, and each step's share of the beam, were chosen once, on validation splits of nine
-public data sets. Routes that chain tags with users each added under 0.3%. The prior weights are one
-fit pooled over the same data: learning starts from them, and stays near on thin data.
+public data sets. Routes that chain tags with users each added under 0.3%. Of 40 routes through order
+and fading seeds, those here earned their time on validation questions of eight public logs. The
+prior weights are pooled over the same data: learning starts from them, and stays near on thin data.
 """
 
 from collections.abc import Callable
@@ -136,15 +137,23 @@ def _near_twice(weighted: WeightedGraph) -> Walk:
     return _near(weighted) @ _near(weighted, 1 / 4)
 
 
+def _word_items(weighted: WeightedGraph) -> Relation:
+    """In this graph's own cache, since a hold-out borrows the words but has other cold items."""
+    words = weighted.item_words.T
+    return weighted.graph.relation("blend/word_items", words.shape, words.make)
+
+
 def _words(weighted: WeightedGraph) -> Walk:
     words, savers = weighted.item_words, weighted.savers
-    to_items = _warm(weighted, words.T).pruned_by("popular", lambda: np.sqrt(1 + savers))
+    to_items = _warm(weighted, _word_items(weighted)).pruned_by(
+        "popular", lambda: np.sqrt(1 + savers)
+    )
     return Step(words, 1 / 2) @ Step(to_items, 1 / 2)
 
 
 def _new_words(weighted: WeightedGraph) -> Walk:
     words = weighted.item_words
-    return Step(words, 1 / 2) @ Step(_cold(weighted, words.T), 1, fan_out_scale=2)
+    return Step(words, 1 / 2) @ Step(_cold(weighted, _word_items(weighted)), 1, fan_out_scale=2)
 
 
 def _friends(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:

@@ -42,17 +42,18 @@ class WeightedGraph:
         )
         self.item_tags = graph.item_tags.derive("blend", lambda m: m.logged().scale_columns(worth))
 
-        #: Items × words, as TF-IDF rows of length 1.
-        self.item_words: Relation = _item_words(graph) if whole is None else whole.item_words
+        self._whole = whole
+
+    @cached_property
+    def item_words(self) -> Relation:
+        """Items × words, as TF-IDF rows of length 1."""
+        return _item_words(self.graph) if self._whole is None else self._whole.item_words
 
     def has(self, source: str) -> bool:
         """Whether the data has anything for this source's routes to walk."""
-        graph = self.graph
-        relation = {
-            "tags": graph.item_tags,
-            "friends": graph.friends,
-            "words": self.item_words,
-        }.get(source)
+        if source == "words":
+            return self.item_words.shape[1] > 0
+        relation = {"tags": self.graph.item_tags, "friends": self.graph.friends}.get(source)
         return relation is None or relation.matrix.edges > 0
 
     def per_item(self, name: str, make: Callable[[], Array]) -> Array:
@@ -172,11 +173,11 @@ class WeightedGraph:
 
 
 def _item_words(graph: Graph) -> Relation:
-    catalog, items = graph.rows.catalog, graph.items
+    texts, items = graph.rows.texts, graph.items
 
     @cache
     def make() -> Sparse:
-        counts = item_words(catalog, items)
+        counts = item_words(texts, items)
         return counts.logged().scale_columns(np.log1p(items / counts.column_counts())).unit_rows()
 
     width = graph.cache.count("blend/word_count", lambda: make().width)

@@ -1,28 +1,34 @@
 """The words of items' titles, descriptions and attributes, in any script."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
-from folkwalk.data.catalog import Catalog
+from folkwalk.data.attributes import attributes_of, typed, values_of
+from folkwalk.data.texts import Texts
 from folkwalk.graph.sparse import Sparse
 
 _TEXTS = "title", "description"
 _TEXT_TYPES = pl.String(), pl.List(pl.String)
 _MOST_LETTERS = 1000  # of each text, which bounds the work
-_FOLDED = pl.col("word").str.normalize("NFKC").str.to_lowercase()
 # These scripts put no spaces between words, or join endings on, so pairs of letters stand in.
 _SCRIPTS = "Han", "Hiragana", "Katakana", "Hangul", "Thai", "Lao", "Khmer", "Myanmar"
 _UNSPACED = "[ー" + "".join(rf"\p{{{script}}}" for script in _SCRIPTS) + "]"
 _WORD = rf"[\p{{L}}\p{{M}}\p{{N}}--{_UNSPACED}]+|\p{{Han}}"
 
 
-def item_words(catalog: Catalog, items: int) -> Sparse:
+def item_words(texts: Mapping[str, Texts], items: int) -> Sparse:
     """Items × words: how often each has each word that another item has too.
 
     An attribute's text value counts as one word, apart from the same value of other attributes.
     """
-    found = [_words(catalog.texts[name].series) for name in _TEXTS if name in catalog.texts]
-    found += [_values(column) for column in catalog.attributes if column.dtype in _TEXT_TYPES]
+    found = [_words(texts[name].series) for name in _TEXTS if name in texts]
+    found += [
+        values_of(cells.series).select("item", word=pl.lit(f"{name}=") + _folded("value"))
+        for name, cells in attributes_of(texts).items()
+        if typed(cells.series).dtype in _TEXT_TYPES
+    ]
     if not found:
         return Sparse.empty(items, 0)
     words = pl.concat(found).drop_nulls()
@@ -37,15 +43,10 @@ def _words(texts: pl.Series) -> pl.DataFrame:
     # Matches cannot overlap, so a second pass starts each run one letter later.
     shifted = text.str.replace_all(f"{_UNSPACED}({_UNSPACED}*)", " $1")
     pairs = (each.str.extract_all(f"{_UNSPACED}{{2}}") for each in (text, shifted))
-    rows = _numbered(texts.str.slice(0, _MOST_LETTERS)).with_columns(_FOLDED)
+    rows = texts.str.slice(0, _MOST_LETTERS).to_frame("word").with_row_index("item")
+    rows = rows.drop_nulls().with_columns(_folded("word"))
     return rows.with_columns(pl.concat_list(text.str.extract_all(_WORD), *pairs)).explode("word")
 
 
-def _values(attribute: pl.Series) -> pl.DataFrame:
-    rows = _numbered(attribute)
-    rows = rows.explode("word") if attribute.dtype == pl.List else rows
-    return rows.with_columns(word=pl.lit(f"{attribute.name}=") + _FOLDED)
-
-
-def _numbered(values: pl.Series) -> pl.DataFrame:
-    return values.to_frame("word").with_row_index("item").drop_nulls()
+def _folded(column: str) -> pl.Expr:
+    return pl.col(column).str.normalize("NFKC").str.to_lowercase()
