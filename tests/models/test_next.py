@@ -254,7 +254,7 @@ def test_a_new_item_is_found_by_an_attribute_alone():
 def test_words_are_folded_and_unspaced_scripts_come_in_pairs():
     titles = ["Ｒain café", "RAIN, CAFÉ!", "ラーメン", "ラーメン屋", "nothing shared"]
     rows = fw.Dataset(items={"item_id": range(5), "title": titles}).rows
-    words = item_words(rows.catalog, 5).to_scipy().toarray()
+    words = item_words(rows.texts, 5).to_scipy().toarray()
     assert (words @ words.T)[[0, 2, 0, 4], [1, 3, 2, 4]].tolist() == [2, 3, 0, 0]
 
 

@@ -182,7 +182,7 @@ class Recommender:
             "order": int(np.count_nonzero(filled(events, "time") != UNDATED)),
             "kinds": int(np.count_nonzero(filled(events, "kind") != PLAIN)),
             "repeats": len(events.user) - self.graph.saves.matrix.edges,
-            "words": int(np.count_nonzero(item_words(rows.catalog, rows.item_count).lengths())),
+            "words": int(np.count_nonzero(item_words(rows.texts, rows.item_count).lengths())),
         }
         share = pl.Series([shares.get(source) for source in sizes], dtype=pl.Float64)
         return pl.DataFrame({"source": list(sizes), "rows": list(sizes.values()), "share": share})
