@@ -240,7 +240,7 @@ def test_a_new_item_is_found_by_its_text_alone(script, field):
     best = model.recommend(range(100), k=1, allow=new)
     assert (best["item_id"] % 10 == best["user_id"] % 10).mean() > 0.95
     listed = model.recommend(range(100), k=20).filter(pl.col("item_id") >= 1000)
-    assert (listed["item_id"] % 10 == listed["user_id"] % 10).sum() > 50
+    assert (listed["item_id"] % 10 == listed["user_id"] % 10).sum() > 20
 
 
 def test_a_new_item_is_found_by_an_attribute_alone():
@@ -265,3 +265,9 @@ def test_the_summary_has_a_share_for_each_source_that_is_there(phased):
         shares = model.summary().drop_nulls()
         assert set(shares["source"]) - {"saves", "weights", "dates"} == there
         assert shares["share"].sum() == pytest.approx(1)
+
+
+def test_evaluate_scores_a_goal_with_blend():
+    found = fw.evaluate(fw.Dataset(shop(200)), [fw.Blend(goal="purchase"), fw.Popular()])
+    blend, popular = found.scores["ndcg@10"]
+    assert blend > max(0.8, 2 * popular)

@@ -23,6 +23,8 @@ from folkwalk.walks.beam import Beam
 _PAIRS_WANTED, _FEWEST_PAIRS_FOR_FOLDS, _MOST_FOLDS = 10_000, 100, 10
 _FEWEST_PAIRS_TO_WARN = 300  # with fewer, nobody would expect much to be learned
 _FEWEST_FOR_MAXIMA = 30
+# Where all histories are alike, one that differs a little must not look extreme.
+_LEAST_DEVIATION = 0.5
 _FOR_COLD_START = "popularity:log", "freshness", "trend"
 # Rounded from fits to a shop's baskets and a market's carts.
 _OWN_PRIOR = {
@@ -123,7 +125,7 @@ def _for_cold_start(examples: Examples, weights: Weights) -> dict[str, float]:
 def _usual_maxima(routes: list[str], maxima: Array) -> dict[str, list[float]]:
     logs = {route: np.log(top[top > 0]) for route, top in zip(routes, maxima.T, strict=True)}
     return {
-        route: [float(values.mean()), float(values.std()) + 0.01]
+        route: [float(values.mean()), float(np.hypot(values.std(), _LEAST_DEVIATION))]
         for route, values in logs.items()
         if len(values) >= _FEWEST_FOR_MAXIMA and f"{route}:root" not in _LEAST_FOR_NEW_ITEMS
     }
