@@ -269,5 +269,6 @@ def test_the_summary_has_a_share_for_each_source_that_is_there(phased):
 
 def test_evaluate_scores_a_goal_with_blend():
     found = fw.evaluate(fw.Dataset(shop(200)), [fw.Blend(goal="purchase"), fw.Popular()])
-    blend, popular = found.scores["ndcg@10"]
+    blend, popular = found.summary["ndcg"]
+    assert found.best.goal == "purchase"
     assert blend > max(0.8, 2 * popular)
