@@ -1,9 +1,9 @@
 """The parts of Blend's score: its routes from a query's seeds to items, and a few others.
 
 The exponents, and each step's share of the beam, were chosen once, on validation splits of nine
-public data sets. Routes that chain tags with users each added under 0.3%. Of 40 routes through order
-and fading seeds, those here earned their time on validation questions of eight public logs. The
-prior weights are pooled over the same data: learning starts from them, and stays near on thin data.
+public data sets. Routes that chain tags with users each added under 0.3%. Of 40 routes through
+order and fading seeds, those here earned their time on validation questions of eight public logs.
+The prior weights are pooled over the same data. Learning starts there, and moves as data allows.
 """
 
 from collections.abc import Callable
