@@ -266,6 +266,7 @@ def test_why_adds_columns_and_changes_nothing_else(model):
     recommender = fitted(model)
     listed = recommender.recommend(recommender.users, k=3, offset=1, why=True)
     added = ["why", "because_items", "because_tags", "because_friends"]
+    added += ["because_events", "because_picked", "because_status"]
     assert listed.columns == ["user_id", *COLUMNS, *added]
     assert_same(listed.drop(added), whole_lists(model).filter(pl.col("rank").is_between(2, 4)))
     assert (listed["why"].str.len_chars() > 0).all()
@@ -275,7 +276,9 @@ def test_why_adds_columns_and_changes_nothing_else(model):
 
 def test_filled_rows_give_no_walks_reason(model):
     listed = fitted(model).recommend(["idle", "user00", "user01"], k=EVERYTHING, why=True)
-    assert set(listed.filter(source="popular")["why"]) == {"popular"}
+    fill = listed.filter(source="popular")
+    assert fill["why"].equals(fill["because_status"].fill_null("more to explore"))
+    assert "popular" in fill["why"]
 
 
 @pytest.mark.parametrize(

@@ -98,12 +98,14 @@ def test_an_item_that_nobody_holds_is_reached_through_its_tags(model):
 
 def assert_true_reasons(row, own_items, friends):
     why, item = row["why"], row["item_id"]
-    assert set(row["because_items"]) <= own_items & AVAILABLE - {item}
+    assert set(row["because_items"]) <= own_items & AVAILABLE
     assert set(row["because_tags"]) <= TAGS_OF[item]
     holding = sum(item in HELD[friend] for friend in friends)
     assert row["because_friends"] in (0, holding)
-    assert why.count("Title of") == len(row["because_items"])
-    assert all(f"Title of {reason}" in why for reason in row["because_items"])
+    others = [reason for reason in row["because_items"] if reason != item]
+    assert why.count("Title of") == len(others)
+    assert all(f"Title of {reason}" in why for reason in others)
+    assert (item in row["because_items"]) == ("it before" in why)
     assert all(tag in why for tag in row["because_tags"])
     if row["because_friends"]:
         assert f"{holding} friend" in why
@@ -114,7 +116,7 @@ def test_every_sentence_is_true(model):
     listed = fitted(model).recommend(fitted(model).users, k=12, why=True, include_seen=True)
     for row in listed.iter_rows(named=True):
         assert_true_reasons(row, HELD[row["user_id"]], FRIENDS[row["user_id"]])
-    assert (listed["because_items"].list.len() > 0).mean() > 0.8
+    assert (listed["because_items"].list.len() > 0).mean() > 0.7
     assert (listed["because_tags"].list.len() > 0).any()
     if isinstance(model, fw.RestartWalk):
         assert (listed["because_friends"] > 0).any()

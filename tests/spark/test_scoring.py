@@ -7,6 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import folkwalk as fw
+from tests.recommender.test_rules import fitted
 
 
 def assert_same_lists(found, expected):
@@ -164,3 +165,11 @@ def test_recent_events_reach_their_own_users_and_make_sessions(adapter, spread, 
     assert_same_lists(lists, model.recommend(users, recent=recent, include_seen=True))
     with pytest.raises(fw.UnknownIdError, match="8888"):
         adapter.recommend(model, [9999, 8888], recent=given)
+
+
+def test_rules_give_the_local_lists(adapter, spark):
+    shop = fitted(fw.Blend())
+    rules = {"where": {"price": {"max": 30}}, "max_per": {"brand": 2}, "why": True}
+    rules |= {"unless": {"tag": "gory"}, "boost": {"category": {"c1": 4}}}
+    lists = adapter.recommend(shop, shop.users, **rules)
+    assert_same_lists(lists, shop.recommend(shop.users, **rules))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from folkwalk.cli.help import list_option
 from folkwalk.cli.read_options import ReadFlags
+from folkwalk.cli.rules import parsed_rules
 from folkwalk.options import OPTIONS, Form
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ _FORMS: dict[Form, tuple[Any, object, str | None, str]] = {
     "tags": (list[str] | None, None, "TAG", " Repeatable."),
     "time": (str | None, None, "DATE", ""),
     "events": (list[Path] | None, None, "FILE", " Repeatable."),
+    "conditions": (list[str] | None, None, "RULE", " Such as brand=acme or price<=20. Repeatable."),
+    "limits": (list[str] | None, None, "RULE", " Such as brand=2. Repeatable."),
+    "factors": (list[str] | None, None, "RULE", " Such as category=sale:2. Repeatable."),
 }
 
 
@@ -59,6 +63,8 @@ def list_options(filters: Filters, data: "Dataset", reading: ReadFlags) -> dict[
             options[name] = items_or_pairs(_flag(name), options[name], data.item_ids)
         elif form == "events":
             options[name] = read_events(options[name], reading)
+        elif form in ("conditions", "limits", "factors"):
+            options[name] = parsed_rules(_flag(name), form, options[name] or [])
     return options
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from folkwalk.data.catalog import Catalog
 from folkwalk.data.codes import gather, renumbering
-from folkwalk.data.events import pairs
+from folkwalk.data.events import impressions, pairs
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.order import ordered_taggings
 from folkwalk.data.row_keys import locate, run_starts
@@ -91,7 +91,7 @@ def assemble(
         saves=saves,
         taggings=taggings,
         friendships=tables["friends"],
-        item_time=item_times(saves, taggings, catalog),
+        item_time=item_times(select(saves, ~impressions(saves, kinds)), taggings, catalog),
         item_available=catalog.available != 0,
         kinds=kinds,
         texts=catalog.texts,

@@ -8,8 +8,9 @@ import polars as pl
 
 from folkwalk.data.catalog import Catalog
 from folkwalk.data.codes import gather
-from folkwalk.data.contents import Contents, Names, assemble, compacted, recode
+from folkwalk.data.contents import Contents, Names, assemble, compacted, kinds_of, recode
 from folkwalk.data.delta import Delta
+from folkwalk.data.impressions import without_worn
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.order import both_ways, ordered, ordered_saves, ordered_taggings, with_untagged
 from folkwalk.data.row_keys import are_among, locate
@@ -100,6 +101,8 @@ def _applied(
     if "items" in changed:
         catalog = _restated(catalog, changed.pop("items"), details)
     tables = {name: spliced(rest[name], changed[name]) for name in tables}
+    if "saves" in added:
+        tables["saves"] = without_worn(tables["saves"], kinds_of(names.kind, meanings))
     return assemble(*compacted(names, tables, catalog), directed, meanings)
 
 

@@ -44,6 +44,8 @@ class Queries:
     explicit: Nodes | None = None
     #: Whether to find what is like the items, whatever its popularity or age.
     likeness: bool = False
+    #: How often each item was lately shown and passed over. No model reads it.
+    shown: Sparse | None = None
 
     def __len__(self) -> int:
         return len(self.users)

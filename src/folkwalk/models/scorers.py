@@ -23,6 +23,8 @@ class Scorer(ABC):
 
     #: The routes that pass through items' tags, so that a shared tag is a true reason.
     tag_routes: Collection[str] = ()
+    #: Whether one of a visitor's seeds can drown out the others, so that each needs a share.
+    shares_among_seeds = False
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -45,6 +47,10 @@ class Scorer(ABC):
     def seen(self, queries: Queries) -> Sparse:
         """What is left out of each query's list, unless it asks for that too."""
         return queries.seen
+
+    def boosted(self, scores: Array, factors: Array | float) -> Array:
+        """The scores of items whose odds are multiplied so."""
+        return np.asarray(scores * factors, np.float32)
 
     def fallback(self) -> Array:
         """Every item, in the order in which short lists are filled."""
@@ -87,8 +93,11 @@ class WalkScorer(Scorer):
         return self.walker.read(self.seeds(queries), dict.fromkeys(self.walker.routes, items))
 
     def origins(self, queries: Queries, items: Sparse) -> dict[tuple[str, str], Sparse]:
+        return self.traced(self._traceable_seeds(queries), items)
+
+    def traced(self, seeds: Seeds, items: Sparse) -> dict[tuple[str, str], Sparse]:
         askers = items.row_of_each_edge()
-        seeds = {name: rows.take(askers) for name, rows in self._traceable_seeds(queries).items()}
+        seeds = {name: rows.take(askers) for name, rows in seeds.items()}
         wanted = {key: seeds[key[1]] for key in self._ways_back if key[1] in seeds}
         found = self._backward.read(
             {"item": Sparse.one_each(items.indices, items.width)},

@@ -18,7 +18,9 @@ from folkwalk.options import ListOptions
 from folkwalk.recommender.attribution import Tracer
 from folkwalk.recommender.filters import Filter
 from folkwalk.recommender.overlay import Recent, picked_nodes, user_queries
-from folkwalk.recommender.reasons import PICKED, SAVED, SAVED_OR_PICKED, SIMILAR, Why, why_listed
+from folkwalk.recommender.ranking import Ranker
+from folkwalk.recommender.reasons import Why, why_listed
+from folkwalk.recommender.seed_shares import claims
 from folkwalk.recommender.view import View
 from folkwalk.walks.lists import Lists
 
@@ -34,7 +36,7 @@ class Batch:
     count: int
     make: Callable[[slice], Queries]
     users: UserIds | None = None  #: whose lists they are
-    lead: str = SAVED  #: how a reason starts, before the names of the query's items
+    picks: Nodes | None = None  #: the seeds of a batch that is one visitor, or one steered user
 
 
 class Entries(NamedTuple):
@@ -64,11 +66,10 @@ def for_seeds(view: View, seeds: list[Array], user: Batch | None) -> Batch:
     """A visitor, or one user who is steered by these items, tags and friends."""
     picked = picked_nodes(view, *seeds)
     if user is None:
-        return Batch(1, lambda _: Queries.of_visitors(*picked), lead=PICKED)
+        return Batch(1, lambda _: Queries.of_visitors(*picked), picks=picked)
     if picked.are_blank()[0]:
         return user
-    lead = SAVED_OR_PICKED if picked.items.edges else SAVED
-    return replace(user, make=lambda span: user.make(span).steered_by(picked), lead=lead)
+    return replace(user, make=lambda span: user.make(span).steered_by(picked), picks=picked)
 
 
 def like_items(view: View, codes: Array) -> Batch:
@@ -77,28 +78,27 @@ def like_items(view: View, codes: Array) -> Batch:
             return Queries.of_items(view.graph, codes[span])
         return replace(Queries.of_visitors(*_one_item(view, codes[span])), likeness=True)
 
-    return Batch(len(codes), make, lead=SIMILAR)
+    return Batch(len(codes), make)
 
 
 def lists(view: View, batch: Batch, k: int, options: ListOptions) -> Callable[[slice], Entries]:
     """Check the options once, and return what answers any span of the batch."""
-    scorer, places = view.scorer, page(k, options.get("offset", 0), view.graph.items)
+    places = page(k, options.get("offset", 0), view.graph.items)
     item_filter = Filter(view, batch.users, options)
+    claimed = batch.picks and claims(view, batch.make(slice(0, 1)), batch.picks)
+    ranker = Ranker(view, batch.make, item_filter, options, claimed)
 
     def answer(span: slice) -> Entries:
         queries = batch.make(span)
-        candidates = item_filter.candidates(span, queries)
-        ranked = scorer.best(queries, candidates, places.stop)
-        nodes = ranked.filled(scorer.fallback(), candidates)[:, places]
-        query, place = np.nonzero(nodes != NO_NODE)
-        walked = ranked.nodes[:, places][query, place] != NO_NODE
-        scores = np.where(walked, ranked.scores[:, places][query, place], np.float32(0))
+        nodes, scores, walked = (a[:, places] for a in ranker.ranked(span, queries, places.stop))
+        query, place = listed = np.nonzero(nodes != NO_NODE)
         rank = place + (places.start + 1)
-        entries = Entries(query + span.start, nodes[query, place], scores, rank, walked)
+        entries = Entries(query + span.start, nodes[listed], scores[listed], rank, walked[listed])
         if not options.get("why"):
             return entries
-        tracer = Tracer(scorer, queries, Lists(nodes, nodes).as_sparse(view.graph.items))
-        return entries._replace(why=why_listed(view, tracer, walked, batch.lead))
+        tracer = Tracer(view.scorer, queries, Lists(nodes, nodes).as_sparse(view.graph.items))
+        why = why_listed(view, queries, tracer, entries.walked, batch.picks, claimed)
+        return entries._replace(why=why)
 
     return answer
 

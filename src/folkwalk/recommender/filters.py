@@ -13,6 +13,7 @@ from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Queries
 from folkwalk.options import OPTIONS, ListOptions
 from folkwalk.recommender.ids import as_many, is_frame
+from folkwalk.recommender.rules import matches
 from folkwalk.recommender.view import View
 from folkwalk.walks.lists import CandidateFilter
 
@@ -41,8 +42,11 @@ class Filter:
         self._only = self._pairs_or_mask("allow", options.get("allow"))
         self._denied = self._pairs_or_mask("deny", options.get("deny"))
         if (tagged := options.get("tagged")) is not None:
-            tags = view.nodes("tag", view.find("tag", as_many(tagged, "tag")))
-            self._keep(self._mask(view.graph.item_tags.T.matrix.take(tags).indices))
+            self._keep(view.matching("tag", tuple(as_many(tagged, "tag"))))
+        for mask in matches(view, "where", options.get("where")):
+            self._keep(mask)
+        for mask in matches(view, "unless", options.get("unless")):
+            self._keep(~mask)
         if (since := options.get("since")) is not None:
             if (earliest := as_time(since)) is None:
                 raise FolkwalkError(f"since is {shown(since)}; give a date such as 2024-01-31.")

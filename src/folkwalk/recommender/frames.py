@@ -1,6 +1,7 @@
 """Answers as polars frames."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,8 @@ def list_frame(data: Dataset, owners: pl.Series | None, parts: Sequence[Entries]
         **data.details(entries.item),
     }
     if whys := [part.why for part in parts if part.why is not None]:
-        sentences, items, tags, friends = zip(*whys, strict=True)
-        columns["why"] = pl.Series([row for part in sentences for row in part], dtype=pl.String)
-        why = Why([], Sparse.stack(items), Sparse.stack(tags), np.concatenate(friends))
-        columns |= _because(data, why)
+        why = Why._make(map(_joined, zip(*whys, strict=True)))
+        columns |= {"why": pl.Series(why.sentences, dtype=pl.String), **_because(data, why)}
     return pl.DataFrame([column.alias(name) for name, column in columns.items()])
 
 
@@ -91,7 +90,16 @@ def _because(data: Dataset, why: Why) -> dict[str, pl.Series]:
         "because_items": listed(data.item_ids, why.items),
         "because_tags": listed(data.tag_names, why.tags),
         "because_friends": pl.Series(why.friends, dtype=pl.Int64),
+        "because_events": pl.Series(why.events, dtype=pl.List(pl.String)),
+        "because_picked": pl.Series(why.picked, dtype=pl.Boolean),
+        "because_status": pl.Series(why.statuses, dtype=pl.String),
     }
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    if isinstance(parts[0], Sparse):
+        return Sparse.stack(parts)
+    return list(chain(*parts)) if isinstance(parts[0], list) else np.concatenate(parts)
 
 
 def _picked(values: pl.Series, places: Array) -> pl.Series:

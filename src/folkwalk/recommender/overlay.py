@@ -9,6 +9,7 @@ import polars as pl
 from folkwalk.data.codes import encode
 from folkwalk.data.dataset import Dataset, unused_note
 from folkwalk.data.delta import Delta
+from folkwalk.data.impressions import exposures
 from folkwalk.data.normaliser import normalised
 from folkwalk.data.row_keys import sort_order
 from folkwalk.data.rows import NOBODY, PLAIN, Codes, Field, Kind, Rows, Saves, rows_of, select, take
@@ -71,11 +72,16 @@ def user_queries(
         added, kinds = recent.of(ids, whole.kinds)
     if rows is None and (added is None or not len(added.user)):
         queries = Queries.of_users(view.graph, nodes)
+        saves = rows_of(whole.saves, nodes, renumber=True) if _shows(whole.kinds) else None
     else:
         own = {name: rows_of(table, users, renumber=True) for name, table in whole.tables.items()}
         if added is not None:
             own, whole = Delta({"saves": added}).applied(own), replace(whole, kinds=kinds)
         queries = _overlaid(view, nodes, whole.with_tables(own))
+        saves = own["saves"] if _shows(whole.kinds) else None
+    if saves is not None and len((shown := exposures(saves, whole.kinds, view.clock)).user):
+        shown = select(shown, shown.item < view.graph.items)
+        queries = replace(queries, shown=Sparse.from_pairs(*shown[:3], queries.items.shape))
     friends = queries.friends.among(view.visible.users)
     return queries if friends is queries.friends else replace(queries, friends=friends)
 
@@ -129,6 +135,10 @@ def _overlaid(view: View, nodes: Array, rows: Rows) -> Queries:
 
     recent = None if gained.are_blank().all() else gained
     return Queries(nodes, now.items, saves, now.tags, now.friends, seen, events, recent, explicit)
+
+
+def _shows(kinds: tuple[Kind, ...]) -> bool:
+    return any(kind.meaning == "impression" for kind in kinds)
 
 
 def _within(matrix: Sparse, width: int) -> Sparse:

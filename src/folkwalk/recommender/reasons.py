@@ -1,36 +1,44 @@
-"""Why an item was listed, as a sentence and as the ids behind it."""
+"""Why an item was listed: what mattered and may be shown, as codes and as a sentence."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from folkwalk.data.rows import PLAIN, UNRATED, filled
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
-from folkwalk.models.queries import Queries
-from folkwalk.recommender.attribution import Reasons, Tracer
+from folkwalk.models.queries import Nodes, Queries
+from folkwalk.recommender import wording
+from folkwalk.recommender.attribution import Tracer
+from folkwalk.recommender.ranking import fatigue
+from folkwalk.recommender.seed_shares import Claims
+from folkwalk.recommender.statuses import STATUSES, statuses
 from folkwalk.recommender.view import View
 
-# How a reason starts: for a user, a visitor, a user steered by items, and "more like this".
-SAVED = "because you saved"
-PICKED = "because you picked"
-SAVED_OR_PICKED = "because you saved or picked"
-SIMILAR = "similar to"
+_NAMED = 2  # items, and tags, in one sentence
+# What is worth a reader's time: items, tags or friends that together carried this much of the
+# gains; among them, those that did this much of what the first did; and a status this large.
+_LEAST_SHARE, _LEAST_OF_THE_FIRST, _LEAST_STATUS = 0.05, 0.4, 0.25
+_IMPERSONAL = {"tag count", *chain(*STATUSES.values())}
 
 
 class Why(NamedTuple):
-    """For each row, a sentence, and the asker's own things that it names."""
+    """For each row, a sentence and all that it names. Friends are only ever counted."""
 
     sentences: list[str]
     items: Sparse
+    events: list[list[str]]
     tags: Sparse
     friends: Array
+    picked: Array  #: whether what the asker picked for this list put the row there
+    statuses: list[str | None]
 
 
 class Explanation(NamedTuple):
     """A row for each route that bears on a score, the largest share first.
 
-    Every row has the one sentence for all of them together.
+    Each has the whole score's sentence, and those of its things that the route carried.
     """
 
     routes: list[str]
@@ -38,50 +46,172 @@ class Explanation(NamedTuple):
     why: Why
 
 
-def why_listed(view: View, tracer: Tracer, walked: Array, lead: str) -> Why:
+def why_listed(
+    view: View,
+    queries: Queries,
+    tracer: Tracer,
+    walked: Array,
+    picks: Nodes | None = None,
+    claims: Claims | None = None,
+) -> Why:
     """A row for each of the tracer's items. Those not `walked` only filled up a list."""
-    reasons = tracer.reasons(np.arange(len(walked)), tracer.shares * walked[:, np.newaxis])
-    strongest = zip(tracer.shares.argmax(axis=1).tolist(), walked.tolist(), strict=True)
-    plain = [f"chosen by {tracer.routes[route]}" if by else "popular" for route, by in strongest]
-    return _worded(view, reasons, lead, plain)
+    askers, listed = tracer.askers, tracer.listed
+    shares = tracer.shares * walked[:, np.newaxis]
+    credit = tracer.credit(np.arange(len(listed)), shares)
+    if claims is not None:
+        rows = dict(zip(claims.items.tolist(), range(len(claims.items)), strict=True))
+        claimed = np.array([rows.get(item, -1) for item in listed.tolist()])
+        credit = Nodes(*(a + b.take(claimed) for a, b in zip(credit, claims.seeds, strict=True)))
+    picks = picks or Nodes(*(Sparse.empty(1, rows.width) for rows in credit))
+
+    items = _named(_fit_items(view, queries, tracer, credit.items), picks.items)
+    tags = _named(_fit_tags(view, queries, tracer, credit.tags), picks.tags)
+    tags = _once_each(view, tags)
+    friends = _holding(view, queries.friends.take(askers), listed)
+    friends *= credit.friends.row_sums() >= _LEAST_SHARE
+    picked_friends = _holding(view, picks.friends.take(askers * 0), listed) * friends > 0
+    picked_tags = _picked(tags, picks.tags)
+    events = by_row(_events(view, queries, askers, items, picks.items), items)
+    personal = items.lengths() + tags.lengths() + friends > 0
+    status = _statuses(view, tracer.routes, shares, listed, personal)
+
+    names = view.ids("item", items.indices)
+    if titles := view.details(items.indices).get("title"):
+        names = [title or id for title, id in zip(titles, names, strict=True)]
+    chosen, others = tags.where(picked_tags), tags.where(~picked_tags)
+    strongest = [tracer.routes[row.argmax()] if row.any() else None for row in shares]
+    reasons = zip(
+        by_row(list(map(str, names)), items),
+        events,
+        _marked(items, items.indices == listed[items.row_of_each_edge()]).tolist(),
+        by_row(view.ids("tag", chosen.indices), chosen),
+        by_row(view.ids("tag", others.indices), others),
+        friends.tolist(),
+        (picked_friends & (queries.users[askers] >= 0)).tolist(),
+        status,
+        [None if route in _IMPERSONAL else route for route in strongest],
+        strict=True,
+    )
+    sentences = [wording.sentence(wording.Reason(*reason)) for reason in reasons]
+    picked = _marked(items, _picked(items, picks.items)) | _marked(tags, picked_tags)
+    return Why(sentences, items, events, tags, friends, picked | picked_friends, status)
 
 
 def explanation(view: View, query: Queries, item: Array) -> Explanation:
     tracer = Tracer(view.scorer, query, Sparse.one_each(item, view.graph.items))
-    (shares,) = tracer.shares
+    whole, (shares,) = why_listed(view, query, tracer, np.ones(1, np.bool_)), tracer.shares
+    credit = tracer.credit(
+        np.zeros(len(shares) + 1, np.int64), np.diag(np.append(shares, 0))[:, :-1]
+    )
+    score = shares.sum(keepdims=True)
+    lowered = view.scorer.boosted(score, fatigue(query, tracer.askers, item)) - score
+    routes, shares = [*tracer.routes, "impressions"], np.append(shares, lowered * shares.any())
     order = np.argsort(-shares, kind="stable")
     order = order[shares[order] != 0] if shares.any() else order[:1]
-    routes = [tracer.routes[route] if shares[route] else "none" for route in order]
-    plain = f"chosen by {routes[0]}" if shares.any() else "no walk reaches it"
-    # The first row is for all the routes together.
-    rows = np.vstack([shares, np.diag(shares)[order]])
-    reasons = tracer.reasons(np.zeros(len(rows), np.int64), rows)
-    sentences, items, tags, friends = _worded(view, reasons, SAVED, [plain] * len(rows))
-    rest = np.arange(1, len(rows))
-    why = Why(sentences[:1] * len(rest), items.take(rest), tags.take(rest), friends[rest])
-    return Explanation(routes, shares[order], why)
 
+    def carried(named: Sparse, by_route: Sparse) -> Sparse:
+        rows = named.take(order * 0)
+        return rows.where(by_route.has(order[rows.row_of_each_edge()], rows.indices))
 
-def _worded(view: View, reasons: Reasons, lead: str, plain: list[str]) -> Why:
-    """`plain` stands in for a row that none of the asker's own things led to."""
-    items, tags = reasons.items.among(view.visible.items), reasons.tags.among(view.visible.tags)
-    names = view.ids("item", items.indices)
-    if titles := view.details(items.indices).get("title"):
-        names = [title or id for title, id in zip(titles, names, strict=True)]
-    tag_names = by_row(view.ids("tag", tags.indices), tags)
-    rows = zip(by_row(names, items), tag_names, reasons.friends.tolist(), plain, strict=True)
-    return Why([_sentence(lead, *row) for row in rows], items, tags, reasons.friends)
-
-
-def _sentence(lead: str, items: list[Any], tags: list[str], friends: int, plain: str) -> str:
-    """Such as "because you saved X and Y; tagged jazz; 3 friends have it"."""
-    clauses = [
-        items and f"{lead} {' and '.join(map(str, items))}",
-        tags and f"tagged {' and '.join(tags)}",
-        friends and ("1 friend has it" if friends == 1 else f"{friends} friends have it"),
-    ]
-    return "; ".join(str(clause) for clause in clauses if clause) or plain
+    items, count = carried(whole.items, credit.items), len(order)
+    event_of = dict(zip(whole.items.indices.tolist(), whole.events[0], strict=True))
+    why = Why(
+        whole.sentences * count,
+        items,
+        by_row([event_of[each] for each in items.indices.tolist()], items),
+        carried(whole.tags, credit.tags),
+        whole.friends * (credit.friends.lengths()[order] > 0),
+        whole.picked.repeat(count),
+        whole.statuses * count,
+    )
+    return Explanation([routes[n] if shares[n] else "none" for n in order], shares[order], why)
 
 
 def by_row(values: list[Any], rows: Sparse) -> list[list[Any]]:
     return [values[start:stop] for start, stop in pairwise(rows.indptr.tolist())]
+
+
+def _fit_items(view: View, queries: Queries, tracer: Tracer, credit: Sparse) -> Sparse:
+    """An item is its own reason only as a repeat, and then the only one."""
+    rows = credit.row_of_each_edge()
+    itself = credit.indices == tracer.listed[rows]
+    repeats = _marked(credit, itself & (credit.values >= _LEAST_SHARE))
+    repeats &= queries.explicit is None
+    return credit.where(view.visible.items[credit.indices] & (itself == repeats[rows]))
+
+
+def _fit_tags(view: View, queries: Queries, tracer: Tracer, credit: Sparse) -> Sparse:
+    """Those that the item has, and that are the site's, the asker's or several people's."""
+    if not credit.edges:
+        return credit
+    rows, tags = credit.row_of_each_edge(), credit.indices
+    public = view.public_tags[tags] | queries.tags.has(tracer.askers[rows], tags)
+    fit = public & view.graph.item_tags.matrix.has(tracer.listed[rows], tags)
+    return credit.where(view.visible.tags[tags] & fit)
+
+
+def _named(credit: Sparse, picks: Sparse) -> Sparse:
+    """Each row's few entries that mattered, the largest first, but picks before the rest."""
+    if not credit.edges:
+        return credit
+    rows, values, picked = credit.row_of_each_edge(), credit.values, _picked(credit, picks)
+    groups = 2 * rows + picked
+    total, first = np.bincount(groups, values), np.zeros(2 * credit.height, np.float32)
+    np.maximum.at(first, groups, values)
+    mattered = (total[groups] >= _LEAST_SHARE) & (values >= _LEAST_OF_THE_FIRST * first[groups])
+    # Beside a pick, the history is named only where it did about as much.
+    mattered &= values >= _LEAST_OF_THE_FIRST * first[groups | 1]
+    order = np.lexsort((-values, ~picked, ~mattered, rows))
+    ranked = Sparse(credit.indptr, credit.indices[order], values[order], credit.width)
+    return ranked.where(mattered[order] & (ranked.place_in_row() < _NAMED))
+
+
+def _once_each(view: View, tags: Sparse) -> Sparse:
+    """A genre may be a tag too."""
+    names = (wording.plain_tag(tag).casefold() for tag in view.ids("tag", tags.indices))
+    keys = list(zip(tags.row_of_each_edge().tolist(), names, strict=True))
+    return tags.where(np.array([key != before for before, key in pairwise([None, *keys])], bool))
+
+
+def _events(view: View, queries: Queries, askers: Array, items: Sparse, picks: Sparse) -> list[str]:
+    """For each named item, the most telling of the asker's events on it."""
+    if queries.likeness or not items.edges:
+        return [wording.SIMILAR] * items.edges
+    pairs = zip(askers[items.row_of_each_edge()].tolist(), items.indices.tolist(), strict=True)
+    events, kinds = queries.events(), view.graph.rows.kinds
+    named = np.flatnonzero(np.isin(events.item, items.indices))
+    columns = (filled(events, name)[named].tolist() for name in ("user", "item", "kind", "rating"))
+    had: dict[tuple[int, int], list[str]] = {}
+    for asker, item, kind, rating in zip(*columns, strict=True):
+        plain = wording.SAVE if rating == UNRATED else wording.RATING
+        had.setdefault((asker, item), []).append(plain if kind == PLAIN else kinds[kind].name)
+    return [
+        wording.PICK if picked else min(had.get(pair, [wording.TAG]), key=wording.precedence)
+        for pair, picked in zip(pairs, _picked(items, picks).tolist(), strict=True)
+    ]
+
+
+def _statuses(
+    view: View, routes: list[str], shares: Array, listed: Array, personal: Array
+) -> list[str | None]:
+    """Of those that hold, the one that did the most. Beside other reasons it must have mattered."""
+    gains = np.maximum(shares, 0)
+    parts = gains @ np.array([[route in each for each in STATUSES.values()] for route in routes])
+    mattered = parts > _LEAST_STATUS * gains.sum(axis=1, keepdims=True)
+    fit = statuses(view.graph)[listed] & (mattered | ~personal[:, np.newaxis])
+    best, names = np.where(fit, parts, -1).argmax(axis=1).tolist(), list(STATUSES)
+    return [names[each] if any else None for each, any in zip(best, fit.any(axis=1), strict=True)]
+
+
+def _holding(view: View, people: Sparse, listed: Array) -> Array:
+    items = listed.repeat(people.lengths())
+    return people.where(view.graph.user_items.matrix.has(people.indices, items)).lengths()
+
+
+def _picked(named: Sparse, picks: Sparse) -> Array:
+    return picks.has(np.zeros(named.edges, np.int32), named.indices)
+
+
+def _marked(rows: Sparse, entries: Array) -> Array:
+    """Which rows have one of these entries."""
+    return np.bincount(rows.row_of_each_edge()[entries], minlength=rows.height) > 0

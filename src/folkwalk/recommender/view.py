@@ -6,17 +6,21 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from folkwalk.data.attributes import attributes_of
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.impressions import site_clock
 from folkwalk.data.meanings import Meanings
-from folkwalk.data.rows import Rows
+from folkwalk.data.rows import NOBODY, Rows, span_of
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 from folkwalk.models.people import People
 from folkwalk.models.scorers import Scorer
+from folkwalk.recommender.attributes import Attribute, Condition, Values, known_name
 
 Noun = Literal["user", "item", "tag"]
+_SEVERAL = 3
 
 
 class Visible(NamedTuple):
@@ -35,10 +39,46 @@ class View:
         self.meanings: Meanings = data.contents.meanings
         users, tags = (np.ones(count, np.bool_) for count in (self.graph.users, self.graph.tags))
         self._visible = Visible(users, data.rows.item_available, tags)
+        self._attributes: dict[str, Attribute] = {}
 
     @cached_property
     def people(self) -> People:
         return People(self.graph)
+
+    @cached_property
+    def fill_places(self) -> Array:
+        """Each item's place in the order in which short lists are filled."""
+        places = np.empty(self.graph.items, np.int32)
+        places[self.scorer.fallback()] = np.arange(self.graph.items, dtype=np.int32)
+        return places
+
+    @cached_property
+    def clock(self) -> int:
+        return site_clock(self.graph.rows.saves)
+
+    @cached_property
+    def public_tags(self) -> Array:
+        """A mask of the tags that the site gave, or several people. Others may be private."""
+        public: Array = self.graph.user_tags.matrix.column_counts() >= _SEVERAL
+        taggings = self.graph.rows.taggings
+        public[taggings.tag[span_of(NOBODY, taggings.user)]] = True
+        return public
+
+    def attribute(self, name: Any) -> Values:
+        """What a rule names: a column of the catalogue, or "tag"."""
+        columns = attributes_of(self.graph.rows.texts)
+        if name == "tag":
+            return Values(
+                name, self.graph.item_tags, lambda tags: self.nodes("tag", self.find("tag", tags))
+            )
+        name = known_name(name, columns)
+        if name not in self._attributes:
+            self._attributes[name] = Attribute(name, columns[name].series)
+        return self._attributes[name]
+
+    def matching(self, name: Any, condition: Condition) -> Array:
+        """A mask of the items whose attribute meets the condition."""
+        return self.attribute(name).matching(condition)
 
     @property
     def visible(self) -> Visible:

@@ -155,6 +155,9 @@ def _because(view: LiveView, why: Why) -> list[Any]:
             "because_items": by_row(view.ids("item", why.items.indices), why.items),
             "because_tags": by_row(view.ids("tag", why.tags.indices), why.tags),
             "because_friends": why.friends.tolist(),
+            "because_events": why.events,
+            "because_picked": why.picked.tolist(),
+            "because_status": why.statuses,
             "because_titles": by_row(titles, why.items),
         }
     )

@@ -1,10 +1,11 @@
 """What a request may hold. Rows and list options follow their declarations."""
 
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainValidator,
@@ -13,6 +14,7 @@ from pydantic import (
     create_model,
     model_validator,
 )
+from pydantic_core import from_json
 
 from folkwalk.data.ids import ID_RULE, canonical
 from folkwalk.data.normaliser import as_time
@@ -118,6 +120,13 @@ def _rows(table: TableName) -> Any:
     return Annotated[list[row], _at_most(limits.EVENT_ROWS)]
 
 
+def _rules(rule: Any) -> tuple[Any, None]:
+    """An object, which a query spells as JSON."""
+    rules = Annotated[dict[Text, rule], _at_most(limits.ATTRIBUTES)]
+    parsed = BeforeValidator(lambda given: from_json(given) if isinstance(given, str) else given)
+    return Annotated[rules | None, parsed], None
+
+
 _TABLES: dict[str, Any] = {table: (_rows(table), []) for table in SCHEMA}
 _FORMS: dict[str, Any] = {
     "count": (Annotated[int, Field(ge=0, le=limits.OFFSET)], 0),
@@ -126,6 +135,9 @@ _FORMS: dict[str, Any] = {
     "tags": (Annotated[list[Tag], _at_most(limits.SEEDS)] | None, None),
     "time": (Moment | None, None),
     "events": (_TABLES["saves"][0] | None, None),
+    "conditions": _rules(Value | list[Value] | dict[Literal["min", "max"], Text | float]),
+    "limits": _rules(Annotated[int, Field(ge=1)]),
+    "factors": _rules(dict[Text, float]),
 }
 
 

@@ -20,6 +20,9 @@ class Because(TypedDict, total=False):
     because_titles: list[str | None]
     because_tags: list[str]
     because_friends: int
+    because_events: list[str]
+    because_picked: bool
+    because_status: Literal["trending", "new", "popular"] | None
 
 
 class ListedItem(Item, Because):

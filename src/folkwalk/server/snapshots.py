@@ -95,5 +95,5 @@ def _fingerprint(origin: Origin) -> str:
     digest = hashlib.sha256(repr((origin.model, data.directed, data.stem)).encode())
     for table in (data.saves, data.tags, data.friends, data.items):
         for rows in table.with_columns(pl.col(pl.Datetime).dt.epoch()).iter_slices(1 << 18):
-            digest.update(rows.write_csv(include_header=False).encode())
+            digest.update(rows.write_ndjson().encode())
     return digest.hexdigest()

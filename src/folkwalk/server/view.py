@@ -5,13 +5,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
+from folkwalk.data.attributes import PREFIX
 from folkwalk.data.ids import canonical
 from folkwalk.data.rows import Items, Kind, Rows, Tables, filled, rows_of, select
 from folkwalk.errors import UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Queries
+from folkwalk.recommender.attributes import Attribute, Condition
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.recommender.view import Noun, View, Visible
 from folkwalk.server.events import Event, Row, with_scales
@@ -39,6 +42,7 @@ class LiveView(View):
         self._exists = np.ones(self.graph.items, np.bool_)
         self._items: dict[int, ItemNow] = {}
         self._stale_items: set[int] = set()
+        self._restated: dict[str, tuple[list[int], Attribute] | None] = {}
         self._tags_are_stale = False
         self._queries: dict[int, Queries] = {}
 
@@ -109,6 +113,20 @@ class LiveView(View):
                 if (text := changed[item].fields.get(name)) or name in details:
                     details.setdefault(name, [None] * len(items))[place] = text
         return details
+
+    def matching(self, name: Any, condition: Condition) -> Array:
+        attribute, changed = self.attribute(name), self.items_now
+        if (column := PREFIX + attribute.name) not in self._restated:
+            items = [
+                i for i, now in changed.items() if i < self.graph.items and column in now.fields
+            ]
+            cells = pl.Series([changed[item].fields[column] for item in items], dtype=pl.String)
+            self._restated[column] = (items, Attribute(name, cells)) if items else None
+        if (restated := self._restated[column]) is None:
+            return attribute.matching(condition)
+        mask = attribute.matching(condition).copy()
+        mask[restated[0]] = restated[1].meeting(condition)
+        return mask
 
     def shows(self, item: int) -> bool:
         """Whether an answer may name the item."""
@@ -204,6 +222,7 @@ class LiveView(View):
         if self._stale_items:
             self._refresh_items(np.array(sorted(self._stale_items), np.int32))
             self._stale_items.clear()
+            self._restated.clear()
         if self._tags_are_stale:  # a tag leaves with its last row: it may be someone's own
             taggings, users = self.graph.rows.taggings, np.append(self._visible.users, True)
             stays = users[taggings.user] & self._exists[taggings.item]

@@ -22,6 +22,10 @@ class CandidateFilter:
     barred: Sparse
     only: Sparse | None = None
 
+    def admits(self, queries: Array, nodes: Array) -> Array:
+        admitted: Array = self.allowed[nodes] & ~self.barred.has(queries, nodes)
+        return admitted if self.only is None else admitted & self.only.has(queries, nodes)
+
     def arrays(self) -> FilterArrays:
         only = _NO_ROWS if self.only is None else (self.only.indptr, self.only.indices)
         return FilterArrays(frozen(self.allowed), self.barred.indptr, self.barred.indices, *only)

@@ -14,6 +14,7 @@ from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.history import History
+from folkwalk.models.blend.origins import factor_origins, own_origins, strongest
 from folkwalk.models.blend.priors import ItemPriors
 from folkwalk.models.blend.routes import FACTOR_SCORES, PARTS, ROUTES
 from folkwalk.models.blend.seeds import Seeder
@@ -40,6 +41,8 @@ class Extracted(NamedTuple):
 
 class BlendScorer(WalkScorer):
     """Every item that a route reaches gets the same formula, so no filter or `k` changes it."""
+
+    shares_among_seeds = True
 
     def __init__(
         self, weighted: WeightedGraph, factors: ItemFactors, weights: Weights, beam: Beam
@@ -102,6 +105,9 @@ class BlendScorer(WalkScorer):
         gains = self._weights.score(self.own_features(queries, history))
         return items.with_values(gains + self._priors.own[items.indices])
 
+    def boosted(self, scores: Array, factors: Array | float) -> Array:
+        return np.asarray(scores + np.log(factors), np.float32)
+
     def fallback(self) -> Array:
         return self._priors.for_cold_start
 
@@ -109,7 +115,12 @@ class BlendScorer(WalkScorer):
         return {PARTS[id].label: values for id, values in self._parts(queries, items).items()}
 
     def origins(self, queries: Queries, items: Sparse) -> dict[tuple[str, str], Sparse]:
-        sent = super().origins(queries, items)
+        seeds = {name: strongest(seed) for name, seed in self._seeder(queries).items()}
+        sent = self.traced(seeds, items)
+        for id, seed in self._solved.items():
+            sent[id, seed] = factor_origins(self._factors, seeds[seed], items)
+        if self._priors.own is not None:
+            sent["own", "items"] = own_origins(queries.items, items)
         return {(PARTS[id].label, seed): rows for (id, seed), rows in sent.items()}
 
     def _parts(self, queries: Queries, items: Sparse) -> dict[str, Array]:

@@ -1,0 +1,165 @@
+"""Reasons are true, name only what mattered, and are fit to show."""
+
+from datetime import datetime, timedelta
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+import folkwalk as fw
+
+START = datetime(2024, 1, 1)
+GENRES = ["metal", "jazz", "folk", "soul"]
+WALKS = pytest.mark.parametrize("model", [fw.Blend(), fw.RestartWalk()], ids=repr)
+
+
+def genre_saves():
+    """Each user keeps to one genre. Metal has most of the users."""
+    random = np.random.default_rng(0)
+    return [
+        {"user_id": f"{genre} fan {user}", "item_id": f"{genre}{item}"}
+        for genre in GENRES
+        for user in range(60 if genre == "metal" else 15)
+        for item in random.choice(25, 8, replace=False)
+    ]
+
+
+def site(model=None, saves=(), tags=()):
+    described = [{"item_id": f"{g}{n}", "tag": g} for g in GENRES for n in range(25)]
+    frames = {"saves": [*genre_saves(), *saves], "tags": [*described, *tags]}
+    rows = {name: pl.from_dicts(rows, infer_schema_length=None) for name, rows in frames.items()}
+    return fw.fit(fw.Dataset(**rows), model or fw.Blend())
+
+
+plain_site = cache(site)
+
+
+def genre_of(item):
+    return item.rstrip("0123456789")
+
+
+@WALKS
+def test_a_seed_that_did_not_matter_is_not_named(model):
+    # One person who likes both is enough to give every item a trace of credit.
+    both = [{"user_id": "both", "item_id": f"{g}{n}"} for g in GENRES[:2] for n in range(6)]
+    listed = site(model, both).recommend_for(["metal20", "jazz20"], k=20, why=True)
+    for item, because in listed.select("item_id", "because_items").rows():
+        assert list(map(genre_of, because)) == [genre_of(item)]
+
+
+@WALKS
+@pytest.mark.parametrize("steer", [{"tags": "jazz"}, {"items": "jazz3"}], ids=str)
+def test_a_steered_row_says_so(model, steer):
+    listed = plain_site(model).recommend_for(user="metal fan 0", k=40, why=True, **steer)
+    steered = listed.filter(pl.col("item_id").str.starts_with("jazz"), source="walk")
+    assert steered.height
+    assert steered["because_picked"].all()
+    assert steered["why"].str.contains("^because you picked (the tag jazz|jazz3)").all()
+    assert not listed.filter(pl.col("item_id").str.starts_with("metal"))["because_picked"].any()
+
+
+@WALKS
+@pytest.mark.parametrize(
+    ("events", "kind", "words"),
+    [
+        ([{"event": "view"}, {"event": "Purchase"}], "purchase", "because you bought jazz1"),
+        ([{"event": "play"}], "play", "because you played jazz1"),
+        ([{"event": "cart"}], "cart", "because you added jazz1 to your cart"),
+        ([{"event": "boost"}], "boost", "because you had jazz1 (boost)"),
+        ([{"rating": 5}], "rating", "because you rated jazz1"),
+        ([{}], "save", "because you saved jazz1"),
+        ([], "tag", "because you tagged jazz1"),
+    ],
+)
+def test_the_verb_is_the_events_own(model, events, kind, words):
+    pair = {"user_id": "ada", "item_id": "jazz1"}
+    added = fw.Dataset(saves=[pair | e for e in events] or None, tags=[pair | {"tag": "mine"}])
+    (row,) = plain_site(model).update(added).recommend("ada", 1, why=True).to_dicts()
+    assert row["why"].startswith(words)
+    assert row["because_events"] == [kind]
+
+
+@WALKS
+def test_one_persons_tag_is_shown_to_them_alone(model):
+    def tags_shown(taggers):
+        tags = [
+            {"user_id": f"jazz fan {user}", "item_id": f"jazz{item}", "tag": "for my ex"}
+            for user in taggers
+            for item in range(0, 25, 1 + user)
+        ]
+        fitted = site(model, tags=tags)
+        listed = fitted.recommend(fitted.users, why=True, include_seen=True)
+        assert (
+            listed["why"]
+            .str.contains("my ex")
+            .equals(listed["because_tags"].list.contains("for my ex"))
+        )
+        return set(listed.filter(pl.col("why").str.contains("my ex"))["user_id"])
+
+    assert tags_shown([0]) <= {"jazz fan 0"}
+    assert len(tags_shown([0, 1, 2])) > 3
+
+
+def test_a_genre_that_is_also_a_tag_is_named_once():
+    tags = [{"item_id": f"jazz{item}", "tag": "genre:jazz"} for item in range(25)]
+    listed = site(fw.RestartWalk(), tags=tags).recommend("jazz fan 0", why=True)
+    assert set(listed["why"].str.extract("tagged (.*)")) == {"jazz"}
+
+
+@WALKS
+def test_explain_names_just_what_the_sentence_does(model):
+    fitted = plain_site(model)
+    for row in fitted.recommend(["folk fan 1", "metal fan 2"], 30, why=True).to_dicts():
+        routes = fitted.explain(row["user_id"], row["item_id"])
+        assert set(routes["why"]) == {row["why"]}
+        for column in ("because_items", "because_tags"):
+            assert {each for named in routes[column] for each in named} == set(row[column])
+
+
+def test_an_item_is_called_new_trending_or_popular_only_if_it_is():
+    def taken(item, users, days):
+        return [
+            {"user_id": user, "item_id": item, "timestamp": START + timedelta(float(day))}
+            for user, day in zip(range(users), np.linspace(*days, users), strict=True)
+        ]
+
+    saves = [row for n in range(30) for row in taken(f"old{n}", 4, (0, 60))]
+    saves += taken("classic", 80, (0, 100)) + taken("debut", 1, (99, 99))
+    saves += [*taken("revived", 9, (99, 100)), {**saves[0], "user_id": 99, "item_id": "revived"}]
+    saves += taken("obscure", 1, (5, 5))
+    for model in (fw.Blend(), fw.Popular()):
+        why = dict(
+            fw.fit(fw.Dataset(saves=saves), model)
+            .recommend_for(k=50, why=True)["item_id", "why"]
+            .rows()
+        )
+        found = [why[item] for item in ("classic", "debut", "revived", "obscure")]
+        assert found == ["popular", "new", "trending", "more to explore"]
+
+
+def test_an_exports_one_date_makes_nothing_new_or_trending():
+    saves = [row | {"timestamp": START} for row in genre_saves()]
+    listed = fw.fit(fw.Dataset(saves=saves), fw.Popular()).recommend_for(k=100, why=True)
+    assert set(listed["because_status"]) == {"popular", None}
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        {"items": ["jazz1", "folk2"], "tags": ["metal"]},
+        {"items": ["metal1", "metal2", "metal3", "metal4", "metal5", "soul1"]},
+        {"items": ["jazz1"], "tags": ["folk", "soul"], "friends": ["metal fan 0"]},
+        {"items": [*(f"metal{n}" for n in range(7)), "jazz1", "folk1", "soul1"]},
+    ],
+    ids=str,
+)
+def test_each_seed_shows_in_the_top_ten(seeds):
+    fitted = plain_site()
+    listed = fitted.recommend_for(**seeds, why=True)
+    wanted = {genre_of(seed).split()[0] for each in seeds.values() for seed in each}
+    assert set(map(genre_of, listed["item_id"])) == wanted
+    assert listed["score"].is_sorted(descending=True)
+    assert fitted.recommend_for(**seeds, k=30, why=True)[:10].equals(listed)
+    rest = fitted.recommend_for(**seeds, k=9, deny=listed["item_id"][:1])
+    assert rest["item_id", "score"].equals(listed[1:]["item_id", "score"])
