@@ -64,9 +64,13 @@ def why_listed(
         credit = Nodes(*(a + b.take(claimed) for a, b in zip(credit, claims.seeds, strict=True)))
     picks = picks or Nodes(*(Sparse.empty(1, rows.width) for rows in credit))
 
-    items = _named(_fit_items(view, queries, tracer, credit.items), picks.items)
-    tags = _named(_fit_tags(view, queries, tracer, credit.tags), picks.tags)
-    tags = _once_each(view, tags)
+    fit_items, fit_tags = (
+        _fit_items(view, queries, tracer, credit.items),
+        _fit_tags(view, queries, tracer, credit.tags),
+    )
+    lead = np.maximum(_most(fit_items, picks.items), _most(fit_tags, picks.tags))
+    items = _named(fit_items, picks.items, lead)
+    tags = _once_each(view, _named(fit_tags, picks.tags, lead))
     friends = _holding(view, queries.friends.take(askers), listed)
     friends *= credit.friends.row_sums() >= _LEAST_SHARE
     picked_friends = _holding(view, picks.friends.take(askers * 0), listed) * friends > 0
@@ -150,17 +154,26 @@ def _fit_tags(view: View, queries: Queries, tracer: Tracer, credit: Sparse) -> S
     return credit.where(view.visible.tags[tags] & fit)
 
 
-def _named(credit: Sparse, picks: Sparse) -> Sparse:
-    """Each row's few entries that mattered, the largest first, but picks before the rest."""
+def _most(credit: Sparse, picks: Sparse) -> Array:
+    """For each row, the credit of the pick that has the most."""
+    most = np.zeros(credit.height, np.float32)
+    if picks.edges:
+        np.maximum.at(most, credit.row_of_each_edge(), credit.values * _picked(credit, picks))
+    return most
+
+
+def _named(credit: Sparse, picks: Sparse, lead: Array) -> Sparse:
+    """Each row's few entries that mattered, the largest first, but picks before the rest.
+
+    Beside a pick, whose credit is in `lead`, a thing is named only if it did about as much.
+    """
     if not credit.edges:
         return credit
     rows, values, picked = credit.row_of_each_edge(), credit.values, _picked(credit, picks)
-    groups = 2 * rows + picked
-    total, first = np.bincount(groups, values), np.zeros(2 * credit.height, np.float32)
-    np.maximum.at(first, groups, values)
-    mattered = (total[groups] >= _LEAST_SHARE) & (values >= _LEAST_OF_THE_FIRST * first[groups])
-    # Beside a pick, the history is named only where it did about as much.
-    mattered &= values >= _LEAST_OF_THE_FIRST * first[groups | 1]
+    first = lead.copy()
+    np.maximum.at(first, rows, values)
+    mattered = values >= np.where(picked, lead[rows], first[rows]) * _LEAST_OF_THE_FIRST
+    mattered &= np.where(picked, values, credit.row_sums()[rows]) >= _LEAST_SHARE
     order = np.lexsort((-values, ~picked, ~mattered, rows))
     ranked = Sparse(credit.indptr, credit.indices[order], values[order], credit.width)
     return ranked.where(mattered[order] & (ranked.place_in_row() < _NAMED))
