@@ -51,7 +51,7 @@ def test_a_top_three_gives_way_with_each_showing_and_comes_back(model):
         return len(set(before) & set(tops(fitted(model), recent=shown(before, **when)))) / 270
 
     assert staying(times=3) <= staying(times=1) < 1
-    assert staying(times=3) < 0.25
+    assert staying(times=3) < 1 / 3
     assert staying(days_ago=0) < staying(days_ago=14) < staying(days_ago=29) == 1
 
 

@@ -32,12 +32,12 @@ class Ranked(NamedTuple):
 def fatigue(queries: Queries, askers: Array, items: Array) -> Array:
     """What multiplies the odds of items that were shown and passed over.
 
-    One impression may have gone unnoticed, and leaves two thirds. Two leave a tenth, and three 0.2%.
+    One impression may have gone unnoticed, and leaves two thirds. Two leave a sixth, and three 0.1%.
     """
     if queries.shown is None:
         return np.ones(len(items))
     times = np.minimum(queries.shown.at(askers, items), 4).astype(float)
-    return np.asarray(np.exp(-0.4 * times**2.5))
+    return np.asarray(np.exp(-0.15 * np.expm1(1.3 * times)))
 
 
 class Ranker:
