@@ -32,7 +32,7 @@ class Ranked(NamedTuple):
 def fatigue(queries: Queries, askers: Array, items: Array) -> Array:
     """What multiplies the odds of items that were shown and passed over.
 
-    One impression may have gone unnoticed, and leaves two thirds. Two leave a sixth, and three 0.1%.
+    One impression may have gone unnoticed, and leaves two thirds. Two leave a sixth; three, 0.1%.
     """
     if queries.shown is None:
         return np.ones(len(items))
