@@ -302,3 +302,20 @@ def test_mariadb_drops_the_connection(mariadb, refusal):
     query = "SELECT seq AS user_id, IF(seq = 50000, SLEEP(30), 1) AS item_id FROM seq_1_to_99999"
     assert refusal(mariadb.address, saves=query).startswith("Cannot read mysql://127.0.0.1")
     dropper.join()
+
+
+def test_an_orders_lines_take_its_customer_and_the_catalogue_its_attributes(site):
+    orders = [(1, 7, "paid", "2024-05-31 12:00:00", "late payer"), (2, 8, "cancelled", None, None)]
+    columns = "id int, customer_id int, status text, created_at timestamp null, tags text"
+    site.table("orders", columns, *orders)
+    lines = [(1, 1, 5, 2), (2, 1, 6, 1), (3, 2, 5, 1)]
+    site.table("order_items", "id int, order_id int, product_id int, quantity int", *lines)
+    picture = "bytea" if site.address.startswith("postgresql") else "blob"
+    columns = "id int, name text, description text, brand text, price numeric(6, 2), cost int"
+    site.table("products", f"{columns}, picture {picture}", (5, "Mug", "Big", "A", 4.5, 1, "x"))
+    data = fw.read(site.address)
+    assert data.saves.rows() == [(7, 5, 2.0, NOON), (7, 6, 1.0, NOON)]
+    assert data.items.select("title", "description", "brand", "price").rows() == [
+        ("Mug", "Big", "A", 4.5)
+    ]
+    assert data.tags.is_empty() and "cost" not in data.items

@@ -62,11 +62,11 @@ def list_options(filters: Filters, data: "Dataset", reading: ReadFlags) -> dict[
         if form == "items":
             options[name] = items_or_pairs(_flag(name), options[name], data.item_ids)
         elif form == "events":
-            options[name] = read_events(options[name], reading)
+            options[name] = read_events(options[name], data, reading)
         elif form in ("conditions", "limits", "factors"):
             options[name] = parsed_rules(_flag(name), form, options[name] or [])
     return options
 
 
-def read_events(paths: list[Path] | None, reading: ReadFlags) -> "Dataset | None":
-    return reading.read((), saves=paths, allow_partial=True) if paths else None
+def read_events(paths: list[Path] | None, data: "Dataset", reading: ReadFlags) -> "Dataset | None":
+    return reading.read_more(data, (), saves=paths) if paths else None

@@ -1,8 +1,9 @@
 """The commands that write a model file."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -73,11 +74,10 @@ def update(
     _check(target, map(Path, [*(add or ()), *(add_items or ()), *(remove or ())]))
     model = fw.load(saved, threads=threads)
     if add or add_items or remove:
-        alike: dict[str, Any] = {"directed": model.data.directed, "stem": model.data.stem}
-        alike["allow_partial"] = True  # a day's changes may well be all returns, or all new items
+        read = partial(reading.read_more, model.data)
         model = model.update(
-            add=reading.read(add or (), items=add_items, **alike) if add or add_items else None,
-            remove=reading.read(remove, **alike) if remove else None,
+            add=read(add or (), items=add_items) if add or add_items else None,
+            remove=read(remove) if remove else None,
         )
     if forget_user or forget_item:
         warn_of_unknown("--forget-user", "user", model.data.user_ids, forget_user or [])

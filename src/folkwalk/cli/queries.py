@@ -126,7 +126,7 @@ def explain(
     """Show each route's share of an item's score, and what carried it."""
     output.check(*source.inputs, *recent or (), choice.settings)
     model = source.recommender(choice)
-    routes = model.explain(user, item, recent=read_events(recent, source.reading))
+    routes = model.explain(user, item, recent=read_events(recent, model.data, source.reading))
     titles = model.data.details(model.data.item_ids.find([item])).get("title")
     name = item if titles is None else titles[0] or item
     shares = routes.drop("why").rename(lambda column: column.removeprefix("because_"))

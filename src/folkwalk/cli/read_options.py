@@ -74,6 +74,11 @@ class ReadFlags:
         str | None, reading_option("--sheet", "NAME", "The one sheet of a workbook to read.")
     ] = None
 
+    def read_more(self, data: "Dataset", paths: Sequence[str | Path], **roles: Any) -> "Dataset":
+        """Read rows that join a dataset. A day's may well be all returns, or all new items."""
+        alike = {"directed": data.directed, "stem": data.stem, "allow_partial": True}
+        return self.read(paths, events=dict(data.contents.meanings.events), **alike, **roles)
+
     def read(self, paths: Sequence[str | Path], *, quiet: bool = False, **more: Any) -> "Dataset":
         """Read data, and unless `quiet`, warn of the rows and columns that will not count."""
         options = asdict(self) | more
@@ -83,7 +88,9 @@ class ReadFlags:
         ).items():
             file, _, ours = key.rpartition(":")
             (columns.setdefault(file, {}) if file else columns)[ours] = theirs
-        events = assignments("--event", options.pop("event"), "skip=dismissal")
+        events = options.pop("events", {}) | assignments(
+            "--event", options.pop("event"), "skip=dismissal"
+        )
         with warnings.catch_warnings():
             if quiet:
                 warnings.simplefilter("ignore", FolkwalkWarning)

@@ -8,11 +8,15 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from folkwalk.data.lists import bracketed_lists
+from folkwalk.data.raw import NO_VALUE, Notation, computed
 from folkwalk.data.texts import Texts
 
 #: Sets an attribute's column apart from the schema's, in frames and in the catalogue.
 PREFIX = "attribute:"
 _JOINT = "\x1f"
+_CURRENCY = r"\s?(\p{Sc}|USD|EUR|GBP|CAD|AUD|CHF|JPY|INR|BRL|SEK|PLN)\s?"
+_PRICE = rf"^{_CURRENCY}[0-9][0-9.,]*$|^[0-9][0-9.,]*{_CURRENCY}$"
 
 
 def as_cells(name: str, values: pl.Series) -> pl.Series | None:
@@ -28,6 +32,38 @@ def as_cells(name: str, values: pl.Series) -> pl.Series | None:
     if is_list:
         cell = pl.first().cast(pl.List(dtype)).list.eval(cell).list.join(_JOINT).replace("", None)
     return values.to_frame().select(cell.alias(PREFIX + name.removeprefix(PREFIX))).to_series()
+
+
+def as_written(name: str, values: pl.Series, notation: Notation) -> pl.Series | None:
+    """`as_cells` for a file, whose text may spell a list, a flag or a price, cell by cell."""
+    if values.dtype != pl.String:
+        return as_cells(name, values)
+    cell, priced = pl.first().replace(NO_VALUE, None), pl.first().str.contains(_PRICE)
+    bare = pl.when(priced).then(cell.str.replace(_CURRENCY, "")).otherwise(cell)
+    commas = notation.decimal == "," or (notation.may_group_with_points and not notation.decimal)
+    with_comma = bare.str.contains(r"^-?([0-9]{1,3}(\.[0-9]{3})+|[0-9]+),[0-9]+$") & (
+        commas | priced & bare.str.contains(",[0-9]{2}$")
+    )
+    plain = (
+        pl.when(with_comma)
+        .then(bare.str.replace_many({".": "", ",": "."}))
+        .when(bare.str.contains(r"^-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?$"))
+        .then(bare.str.replace_all(",", ""))
+        .when(bare.str.contains("(?i)^(true|false)$"))
+        .then(bare.str.to_lowercase())
+        .otherwise(bare)
+    )
+    # A bar between spaces is a name's own, as in "Home | Garden".
+    joint = r"\s*[|,]\s*" if name.lower().endswith("categories") else r"\|\b"
+    parts = computed(values, plain.str.replace_all(joint, _JOINT).str.split(_JOINT))
+    lists = bracketed_lists(values.set(values.str.contains(r'^\{\s*".*":'), None))
+    return as_cells(name, lists.zip_with(lists.is_not_null(), parts))
+
+
+def merged(cells: pl.Expr) -> pl.Expr:
+    """One cell with the values of a group's cells."""
+    values = cells.str.split(_JOINT).explode().drop_nulls().unique().sort()
+    return values.str.join(_JOINT).replace("", None)
 
 
 def attributes_of(texts: Mapping[str, Texts]) -> dict[str, Texts]:

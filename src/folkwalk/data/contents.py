@@ -1,7 +1,7 @@
 """All that a Dataset holds, and the parts that follow from the rest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +59,8 @@ class Contents:
     follows: Friendships | None = None
 
     def __post_init__(self) -> None:
+        spellings = tuple(kind.name for kind in self.rows.kinds)
+        object.__setattr__(self, "meanings", replace(self.meanings, spellings=spellings))
         for array in _arrays(self):
             array.flags.writeable = False
 

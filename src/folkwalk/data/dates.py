@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
+from time import time_ns
 
 import polars as pl
 
@@ -37,6 +38,20 @@ _YEAR_1, _YEAR_10000 = -719_162 * _DAY, 2_932_897 * _DAY
 SMALL_COUNT = 10**8
 # A count since 1970 below each bound is in seconds, milliseconds, microseconds; above, nanoseconds.
 _SECONDS, _MILLISECONDS, _MICROSECONDS = 10**11, 10**14, 10**17
+
+
+def past_times(column: RawColumn) -> pl.Series:
+    """Refuse a time that is still to come: it would stay the latest, and make all else look old.
+
+    A day's grace allows for local times that have no zone, and for clocks that are fast.
+    """
+    values, limit = times(column), time_ns() // 1_000 + _DAY
+    micros = values.to_physical()
+    if values.count() and micros.max() > limit:  # type: ignore[operator]
+        ahead = micros > limit
+        rule = f"that is {values.filter(ahead)[0]:%Y-%m-%d}, more than a day ahead of the clock"
+        column.refuse(ahead, rule + column.cure("time"))
+    return values
 
 
 def times(column: RawColumn) -> pl.Series:
@@ -97,7 +112,7 @@ def _in_utc(values: pl.Series) -> pl.Series:
 
 def _without_extremes(values: pl.Series) -> pl.Series:
     """A zero date is no date, and nor is PostgreSQL's infinity."""
-    micros, first, last = values.to_physical(), _YEAR_1 + 2 * _DAY, _YEAR_10000 - 2 * _DAY
+    micros, first, last = values.to_physical(), _YEAR_1 + 2 * _DAY, _YEAR_10000 - 1
     if not values.count() or first <= micros.min() <= micros.max() <= last:  # type: ignore[operator]
         return values
     return values.set(~micros.is_between(first, last).fill_null(True), None)

@@ -31,29 +31,30 @@ _SCALARS = (str, int, float, Decimal, UUID, date, np.generic)
 
 
 def to_columns(
-    table: TableName, source: Any, name_row: NameRow, more: Sequence[Column] = ()
+    table: TableName, source: Any, name_row: NameRow, more: Sequence[Column] = (), label: str = ""
 ) -> dict[str, pl.Series]:
     """The columns of `source` that this table knows. An absent table has empty ones."""
+    label = label or table
     try:
-        source = _as_table(table, source, name_row)
+        source = _as_table(label, source, name_row)
         present = _names(source)
         if not present and isinstance(source, list | tuple) and source:
             present = _required(table)  # each row then lacks its ids
-        known = known_columns(table, present, more)
+        known = known_columns(table, present, more, label)
         names = list(known)
         if isinstance(source, list | tuple):
             source = {name: [row.get(name) for row in source] for name in names}
         elif hasattr(source, "collect"):
             source = source.select(names).collect()
         columns = {
-            each.name: _column(table, name_row, each, source[name]) for name, each in known.items()
+            each.name: _column(label, name_row, each, source[name]) for name, each in known.items()
         }
     except (pl.exceptions.PolarsError, UnicodeError) as error:
         reason = str(error).partition("\n")[0]
-        raise FolkwalkError(f"{table} cannot be read as a table: {reason}") from error
+        raise FolkwalkError(f"{label} cannot be read as a table: {reason}") from error
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
-        raise FolkwalkError(f"The columns of {table} must be equally long, but {lengths}.")
+        raise FolkwalkError(f"The columns of {label} must be equally long, but {lengths}.")
     return columns or {name: pl.Series(name, [], pl.Int64) for name in _required(table)}
 
 
@@ -89,7 +90,7 @@ def column_names(table: TableName, source: Any) -> list[Any]:
     return _names(_as_table(table, source, lambda row: f"{table}, row {row + 1}"))
 
 
-def _as_table(table: TableName, source: Any, name_row: NameRow) -> Any:
+def _as_table(table: str, source: Any, name_row: NameRow) -> Any:
     """A dict of columns, a list of dicts, or a frame with polars' methods."""
     if isinstance(source, list | tuple):
         for row, record in enumerate(source):
@@ -130,7 +131,7 @@ def _required(table: TableName) -> list[str]:
 
 
 def known_columns(
-    table: TableName, names: list[Any], more: Sequence[Column] = ()
+    table: TableName, names: list[Any], more: Sequence[Column] = (), label: str = ""
 ) -> dict[str, Column]:
     """Those of the table's columns, and of `more`, that are among the names, by those names."""
     required = _required(table)
@@ -138,7 +139,7 @@ def known_columns(
         if names and name not in names:
             found = ", ".join(map(shown, names[:12]))
             raise FolkwalkError(
-                f'{table} has no column "{name}" (it has {found}); '
+                f'{label or table} has no column "{name}" (it has {found}); '
                 f"name its columns {' and '.join(required)}."
             )
     known = {}

@@ -2,26 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from typing import NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
-from folkwalk.data.normaliser import as_kind
+from folkwalk.data.normaliser import as_kind, kind_key, respelled
 from folkwalk.data.raw import NameRow, RawColumn
 from folkwalk.data.rows import Meaning
 from folkwalk.errors import FolkwalkError, shown
 
-_BUILT_IN: dict[Meaning, tuple[str, ...]] = {
-    "dismissal": ("dislike", "dismiss", "dismissal", "hide", "not interested", "unlike"),
-    "impression": ("impression", "shown"),
-    "ignored": (
-        *("remove from cart", "refund", "return", "cancel"),
-        *("removed from cart", "refunded", "returned", "cancelled", "canceled"),
-    ),
+_BUILT_IN: dict[Meaning, str] = {
+    "dismissal": "dislike disliked dismiss dismissed dismissal hide hidden notinterested "
+    "unlike unliked thumbsdown downvote",
+    "impression": "impression shown",
+    "ignored": "removefromcart removedfromcart removefromwishlist productremoved refund refunded "
+    "return returned cancel cancelled canceled orderrefunded ordercancelled ordercanceled",
 }
-_MEANINGS = [(name, meaning) for meaning, names in _BUILT_IN.items() for name in names]
+_MEANINGS = [(name, meaning) for meaning, names in _BUILT_IN.items() for name in names.split()]
 _USUAL_TOPS = (1, 5, 10, 20, 100)
 _UNBOUNDED = 1e38
 # So many ratings would show the top of their scale. Fewer may well all lie in its lower half.
@@ -58,6 +58,8 @@ class Meanings:
     doubt: str | None = None
     #: The kinds whose rows lost their weights or were left out, so that they cannot be judged anew.
     set_aside: frozenset[str] = field(default=frozenset(), compare=False)
+    #: The dataset's kinds, whose spellings later events take.
+    spellings: tuple[str, ...] = field(default=(), compare=False)
 
     @staticmethod
     def stated(events: object) -> "Meanings":
@@ -76,14 +78,15 @@ class Meanings:
 
     def of(self, kind: str) -> Meaning:
         """Separators do not matter, even where they are left out."""
-        named, letters = (*self.events.items(), *_MEANINGS), kind.replace(" ", "")
-        return next((each for name, each in named if name.replace(" ", "") == letters), "interest")
+        named, key = (*self.events.items(), *_MEANINGS), kind_key(kind)
+        return next((each for name, each in named if kind_key(name) == key), "interest")
 
     def joined(self, other: "Meanings") -> "Meanings":
         """Both sets of scales and kinds. Where they differ on a kind, this one holds."""
         scales = tuple(dict.fromkeys(self.scales + other.scales))
         events = {**self.events, **{n: m for n, m in other.events.items() if n not in self.events}}
-        return Meanings(events, scales, set_aside=self.set_aside | other.set_aside)
+        set_aside = self.set_aside | other.set_aside
+        return Meanings(events, scales, set_aside=set_aside, spellings=self.spellings)
 
     def judged(
         self, saves: pl.DataFrame, min_weight: float | None = None, name_row: NameRow | None = None
@@ -115,7 +118,18 @@ class Meanings:
             facts.append(f"{measure}s under {threshold:g} have weight 0 ({low.sum():,} rows)")
         return Judged(self._with_dismissals(saves), replace(meanings, set_aside=set_aside), facts)
 
-    def rejudged(self, saves: pl.DataFrame, own: "Meanings") -> "Judged":
+    def judged_by_user(self, saves: pl.DataFrame) -> "Judged":
+        """Where the scale is not settled, each user's ratings are judged on their own."""
+        if len(self.scales) == 1 or "rating" not in saves or saves.is_empty():
+            return self.judged(saves)
+        span = pl.struct(low=pl.min("rating"), high=pl.max("rating")).over("user_id")
+        groups = saves.with_columns(span=span).partition_by("span", include_key=False)
+        parts = [self.judged(rows, name_row=partial(_by_ids, rows)) for rows in groups]
+        doubt = next(filter(None, (part.meanings.doubt for part in parts)), None)
+        rows = pl.concat((part.saves for part in parts), how="diagonal")
+        return Judged(rows, replace(self, doubt=doubt), [])
+
+    def rejudged(self, saves: pl.DataFrame, own: "Meanings", *, by_user: bool = False) -> "Judged":
         """Events that were judged by their `own` meanings alone, now that they join these."""
         meanings = self.joined(own)
         for kind in sorted(own.set_aside):
@@ -124,12 +138,12 @@ class Meanings:
                     f"To the model, {shown(kind)} means {meaning}, but the added rows were read "
                     "otherwise. Read them with the model's own events (--event)."
                 )
-        if own.guessed and self.scales and "rating" in saves:
+        if own.guessed and (self.scales or by_user) and "rating" in saves:
             least = max((scale.threshold for scale in own.scales), default=0)
             unweighed = pl.when(pl.col("rating") < least).then(None).otherwise("weight")
-            return replace(meanings, scales=self.scales).judged(
-                saves.with_columns(weight=unweighed)
-            )
+            meanings = replace(meanings, scales=self.scales)
+            judge = meanings.judged_by_user if by_user else meanings.judged
+            return judge(saves.with_columns(weight=unweighed))
         if own.doubt:
             raise FolkwalkError(own.doubt)
         saves, facts = meanings._without_ignored(saves)
@@ -140,6 +154,9 @@ class Meanings:
         return self._with_dismissals(saves.drop("weight", "rating", strict=False))
 
     def _with_dismissals(self, saves: pl.DataFrame) -> pl.DataFrame:
+        """The last step for all rows, at which their kinds also take the dataset's spellings."""
+        if "event" in saves and self.spellings:
+            saves = saves.with_columns(respelled([saves["event"]], self.spellings))
         if names := self._named(saves, "dismissal"):
             return _dismissing(saves, saves["event"].is_in(names), "weight")
         return saves
@@ -189,6 +206,10 @@ class Judged(NamedTuple):
     saves: pl.DataFrame  #: without ignored rows, and with weight 0 for each dismissal
     meanings: Meanings  #: with the scale of these ratings
     facts: list[str]  #: what was set aside
+
+
+def _by_ids(saves: pl.DataFrame, row: int) -> str:
+    return f"user {shown(saves['user_id'][row])}, item {shown(saves['item_id'][row])}"
 
 
 def _unrated(ratings: pl.Series, scales: tuple[Scale, ...]) -> pl.Series:

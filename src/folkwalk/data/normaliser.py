@@ -1,19 +1,19 @@
 """From any source's cells to the schema's types. A bad cell is named with its row."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
 import polars as pl
 
-from folkwalk.data.dates import times
+from folkwalk.data.dates import past_times, times
 from folkwalk.data.frames import attribute_columns, column_names, known_columns, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.numbers import amounts, numbers
 from folkwalk.data.raw import FEW_CELLS, NO_VALUE, NameRow, RawColumn, nearly_all
-from folkwalk.data.schema import SCHEMA, CellType, Column, TableName, marks_of
+from folkwalk.data.schema import ALSO_ATTRIBUTES, SCHEMA, CellType, Column, TableName, marks_of
 from folkwalk.errors import FolkwalkError
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
@@ -32,15 +32,21 @@ _WHOLE_FLOAT = r"^(-?(?:0|[1-9][0-9]*))\.0$"
 
 
 def normalised(
-    table: TableName, source: Any, name_row: NameRow | None = None, *, unscreened: bool = False
+    table: TableName,
+    source: Any,
+    name_row: NameRow | None = None,
+    *,
+    unscreened: bool = False,
+    label: str | None = None,
 ) -> pl.DataFrame:
     """The schema's columns that `source` has, in the schema's types. Clean ones are not copied.
 
     Rows that are yet to be screened keep their `MARKS`, and an event among them may lack its user.
     """
-    name_row = name_row or (lambda row: f"{table}, row {row + 1}")
+    label = label or table
+    name_row = name_row or (lambda row: f"{label}, row {row + 1}")
     columns, marks = SCHEMA[table], marks_of(table) if unscreened else ()
-    given = to_columns(table, source, name_row, marks)
+    given = to_columns(table, source, name_row, marks, label)
     if unscreened and table == "saves":
         columns = (replace(columns[0], required=False), *columns[1:])
     frame = pl.DataFrame(
@@ -62,7 +68,7 @@ def _attributes(table: TableName, source: Any) -> dict[Any, pl.Series]:
     if table != "items" or source is None:
         return {}
     names = column_names(table, source)
-    own = known_columns(table, names, marks_of(table))
+    own = known_columns(table, names, [m for m in marks_of(table) if m.name not in ALSO_ATTRIBUTES])
     return attribute_columns(source, [name for name in names if name not in own])
 
 
@@ -100,16 +106,29 @@ def as_time(value: object) -> int | None:
     return time
 
 
-def as_kind(name: str) -> str | None:
-    """Lower-case words between single spaces.
+def as_kind(name: str, among: Iterable[str] = ()) -> str | None:
+    """Lower-case words between single spaces, or the same kind as it is spelled `among` others.
 
-    >>> as_kind("Remove_From-Cart"), as_kind("removeFromCart")
-    ('remove from cart', 'remove from cart')
+    >>> as_kind("Remove_From-Cart"), as_kind("removeFromCart"), as_kind("reread", ["re read"])
+    ('remove from cart', 'remove from cart', 're read')
     """
-    words = (
-        re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\s_./:-]+", " ", normalize("NFKC", name)).lower().split()
-    )
-    return " ".join(words) or None
+    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|[\s_./:-]+", " ", normalize("NFKC", name))
+    kind = " ".join(words.lower().split())
+    return next((each for each in among if kind_key(each) == kind_key(kind)), kind) or None
+
+
+def kind_key(kind: str) -> str:
+    """What all spellings of a kind have in common."""
+    return kind.replace(" ", "")
+
+
+def respelled(columns: Sequence[pl.Series], known: Sequence[str]) -> list[pl.Series]:
+    """Columns of kinds, each kind in one spelling: that which is `known`, or the most readable."""
+    names = {name for column in columns for name in column.unique() if name}
+    ranked = [*known, *sorted(names, key=lambda name: (-len(name), name))]
+    best = {kind_key(name): name for name in reversed(ranked)}
+    changed = {name: best[kind_key(name)] for name in names if best[kind_key(name)] != name}
+    return [column.replace(changed) if changed else column for column in columns]
 
 
 def _ids(column: RawColumn) -> pl.Series:
@@ -171,6 +190,6 @@ _READ: dict[CellType, Callable[[RawColumn], pl.Series]] = {
     "text": _text,
     "kind": _kinds,
     "number": numbers,
-    "time": times,
+    "time": past_times,
     "flag": _flags,
 }

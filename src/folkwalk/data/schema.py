@@ -39,9 +39,12 @@ THINGS = (
 )
 #: Where one of these is negative, the goods came back.
 QUANTITIES = "quantity qty lineitemquantity"
-_PEOPLE = "member customer person visitor account reader listener viewer profile follower reviewer"
+_PEOPLE = (
+    "member customer person visitor account reader listener viewer profile follower reviewer "
+    "buyer shopper subscriber patron borrower learner"
+)
 _OTHERS = "friend followee followed following contact"
-_DONE = "read rated played watched viewed ordered purchased reviewed tagged"
+_DONE = "read rated played watched viewed ordered purchased reviewed tagged liked clicked listened"
 _ACTS = "order purchase review rating event transaction invoice"
 
 _USER_NAMES = (
@@ -55,9 +58,10 @@ _ITEM_NAMES = (
     "itemid",
     "item",
     f"iid {each(THINGS, 'id')}",
-    "sku isbn asin doi stockcode lineitemsku productcode itemcode",
+    "sku isbn asin doi stockcode lineitemsku variantsku productcode itemcode",
     f"itemname {THINGS} {each(THINGS, 'name')}",
 )
+_SESSION_NAMES = "sessionid", "session usersession", "anonymousid userpseudoid", "clientid cookieid"
 _FRIEND_NAMES = each(_OTHERS, "id"), f"follows friendname {_OTHERS}"
 _TAG_NAMES = "tag", "tagname tagvalue keyword hashtag", "tagid"
 _WEIGHT_NAMES = "weight", f"plays playcount listens listencount count {QUANTITIES}", "clicks views"
@@ -79,9 +83,18 @@ _TIME_NAMES = (
     "date",
     "time",
     "createdat created savedat addedat added dateadded adddate timeadded ts eventtime when",
+    "eventtimestamp",
     f"{each(_DONE, 'at')} {each(_DONE, 'on')} {each(_ACTS, 'date')} "
     + " ".join(f"date{done}" for done in _DONE.split()),
-    "unixreviewtime unixtime unixtimestamp eventtimestamp occurredat ordertime",
+    "unixreviewtime unixtime unixtimestamp occurredat",
+    "createddate createdon creationdate creationtimestamp createtime timecreated datecreated",
+    f"{each(_DONE, 'date')} {each(_ACTS, 'timestamp')} {each(_ACTS, 'time')}",
+)
+_SUMMARIES = "shortdescription summary overview synopsis abstract plot excerpt bodyhtml body text"
+_DESCRIPTION_NAMES = (
+    "description",
+    f"itemdescription {each(THINGS, 'description')}",
+    *_SUMMARIES.split(),
 )
 
 _USER = Column("user_id", "id", required=True, usual_names=_USER_NAMES)
@@ -94,7 +107,12 @@ _DETAILS = (
 )
 #: Columns that only decide which rows count. No table keeps them.
 MARKS = (
-    Column("private", "flag", usual_names=("private", "isprivate"), aliases=("is_private",)),
+    Column(
+        "private",
+        "flag",
+        usual_names=("private", "isprivate", "hidden ishidden", "isdraft"),
+        aliases=("is_private", "is_hidden", "is_draft"),
+    ),
     Column(
         "public",
         "flag",
@@ -102,8 +120,20 @@ MARKS = (
         aliases=("is_public", "shared"),
     ),
     Column("visibility", "kind", usual_names=("visibility", "privacy"), aliases=("privacy",)),
-    Column("session_id", "id", usual_names=("sessionid", "session usersession", "anonymousid")),
+    # These three say something only where they hold a few known words, or a date of deletion.
+    Column("status", "kind", usual_names=("status", "poststatus financialstatus")),
+    Column(
+        "published", "text", usual_names=("ispublished", "published"), aliases=("is_published",)
+    ),
+    Column(
+        "deleted",
+        "text",
+        usual_names=("isdeleted", "deleted", "deletedat"),
+        aliases=("is_deleted", "deleted_at"),
+    ),
+    Column("session_id", "id", usual_names=_SESSION_NAMES),
 )
+ALSO_ATTRIBUTES = "status", "published"
 
 SCHEMA: dict[TableName, tuple[Column, ...]] = {
     "saves": (
@@ -140,7 +170,12 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
     "items": (
         _ITEM,
         *_DETAILS,
-        Column("description", "text", "With the title, its words describe the item"),
+        Column(
+            "description",
+            "text",
+            "With the title, its words describe the item",
+            usual_names=_DESCRIPTION_NAMES,
+        ),
         _TIME,
         Column(
             "available",

@@ -6,13 +6,33 @@ from typing import NamedTuple
 import polars as pl
 
 from folkwalk.data.notes import Note
-from folkwalk.data.raw import option
+from folkwalk.data.raw import NO_VALUE, option
 from folkwalk.data.schema import MARKS
 from folkwalk.errors import FolkwalkError
 
 # Any other word, such as "friends" or "unlisted", limits who may see the entry.
 _VISIBLE = ["public", "everyone", "all", "anyone", "visible", "open", "published", "true", "yes"]
-_PRIVATE = "private entries"
+_NO = ["false", "f", "no", "n", "0"]
+_PRIVATE, _CANCELLED = "private entries", "cancelled rows"
+_MARKED = {
+    _PRIVATE: {
+        "private": pl.col("private"),
+        "public": ~pl.col("public"),
+        "visibility": ~pl.col("visibility").is_in(_VISIBLE),
+        "status": pl.col("status").is_in(["private", "hidden", "unlisted", "draft", "unpublished"]),
+        "published": pl.col("published").str.to_lowercase().is_in([*_NO, "-1"]),
+    },
+    "deleted rows": {
+        "status": pl.col("status").is_in(["deleted", "trash", "spam"]),
+        "deleted": ~pl.col("deleted").str.to_lowercase().is_in(_NO)
+        & ~pl.col("deleted").is_in(NO_VALUE)
+        & ~pl.col("deleted").str.starts_with("000"),  # a zero date
+    },
+    # Not "returned", which is what becomes of a library's loans.
+    _CANCELLED: {
+        "status": pl.col("status").is_in(["cancelled", "canceled", "refunded", "voided", "failed"])
+    },
+}
 
 
 class Screened(NamedTuple):
@@ -26,10 +46,12 @@ def screened(rows: pl.DataFrame, *, include_private: bool, needs_user: pl.Expr) 
     if "session_id" in rows and "user_id" in rows:
         rows = rows.with_columns(user_id=_user_or_session(rows))
     facts, private = [], rows.clear()
-    marks = [mark for name, mark in _private_by().items() if name in rows]
-    if marks and not include_private:
-        private, rows = rows.filter(pl.any_horizontal(marks)), rows.remove(pl.any_horizontal(marks))
-        facts += left_out(_PRIVATE, len(private))
+    for what, tests in _MARKED.items():
+        wanted = {_PRIVATE: not include_private, _CANCELLED: "user_id" in rows}.get(what, True)
+        if wanted and (found := [test for name, test in tests.items() if name in rows]):
+            marked = rows.select(pl.any_horizontal(found).fill_null(False)).to_series()
+            private, rows = pl.concat([private, rows.filter(marked)]), rows.remove(marked)
+            facts += left_out(what, int(marked.sum()))
     if "user_id" in rows and rows["user_id"].has_nulls():
         guest, count = pl.col("user_id").is_null() & needs_user, len(rows)
         rows, private = rows.remove(guest), private.remove(guest)
@@ -110,14 +132,6 @@ def refuse_most(label: str, total: int, kept: int, facts: list[str], cure: str) 
         raise FolkwalkError(
             f"{label}: only {kept:,} of {total:,} rows would count ({causes}). {keep}{cure}."
         )
-
-
-def _private_by() -> dict[str, pl.Expr]:
-    return {
-        "private": pl.col("private"),
-        "public": ~pl.col("public"),
-        "visibility": ~pl.col("visibility").is_in(_VISIBLE),
-    }
 
 
 def _user_or_session(rows: pl.DataFrame) -> pl.Series:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from folkwalk.data.attributes import PREFIX, merged
 from folkwalk.data.catalog import TEXT_FIELDS
 from folkwalk.data.codes import encode
 from folkwalk.data.contents import Names
 from folkwalk.data.ids import fits
+from folkwalk.data.normaliser import respelled
 from folkwalk.data.rows import FIELDS, TABLE_TYPES, Codes, Field, Tables, table_of
 from folkwalk.data.tags import TagVocabulary, encode_tags
 from folkwalk.data.vocabulary import Vocabulary
@@ -41,7 +43,10 @@ def encoded(frames: Frames, stem: str | None, known: Names | None = None) -> Enc
         }
         old = None if known is None else getattr(known, noun)
         grow: Any = _with_tags if noun == "tag" else _with_ids
-        vocabulary, old_codes, *found = grow(old, list(columns.values()), stem)
+        values = list(columns.values())
+        if noun == "kind" and values:
+            values = respelled(values, [] if old is None else old.series.to_list())
+        vocabulary, old_codes, *found = grow(old, values, stem)
         names.append(vocabulary)
         new_codes[noun] = np.append(old_codes, np.int32(-1))
         codes |= dict(zip(columns, found, strict=True))
@@ -136,5 +141,10 @@ def _details(frames: Frames, tables: Tables) -> pl.DataFrame:
     if np.bincount(details["item"]).max() > 1:
         # Where an item's rows disagree, the least value wins, so that their order is of no account:
         # the earliest date, and "unavailable".
-        details = details.group_by("item", "turn", "listed").min()
+        # An attribute takes all their values, as those of a product's variants.
+        stated = pl.selectors.starts_with(PREFIX)
+        groups = details.group_by("item", "turn", "listed")
+        details = groups.agg(
+            (~stated - pl.selectors.by_name("item", "turn", "listed")).min(), merged(stated)
+        )
     return details

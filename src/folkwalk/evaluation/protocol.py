@@ -127,10 +127,10 @@ def _mostly_dated(data: Dataset) -> bool:
 
 def _goal(data: Dataset, goal: str | None, models: Iterable[Model]) -> str | None:
     stated = {goal} if goal is not None else {getattr(m, "goal", None) for m in models} - {None}
-    goals = {as_kind(str(each)) for each in stated}
+    kinds = [kind.name for kind in data.rows.kinds if kind.meaning == "interest"]
+    goals = {as_kind(str(each), kinds) for each in stated}
     if len(goals) > 1:
         raise FolkwalkError("The models have different goals. Give the one to score as goal.")
-    kinds = [kind.name for kind in data.rows.kinds if kind.meaning == "interest"]
     if not goals <= set(kinds):
         raise FolkwalkError(
             f"goal is {shown(stated.pop())}, but the kinds of interest in this data are: "

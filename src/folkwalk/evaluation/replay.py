@@ -68,7 +68,7 @@ class Replay(Split):
             options = {"recent": self._until(self.log, now), "include_seen": self.repeats}
             if (
                 self.reached is not None
-                and as_kind(getattr(model, "goal", None) or "") != self.goal
+                and as_kind(getattr(model, "goal", None) or "", [self.goal or ""]) != self.goal
             ):
                 # A model that knows nothing of the goal may list what is in the cart all the same.
                 options |= {"include_seen": True, "deny": self._until(self.reached, now)}

@@ -10,7 +10,7 @@ from folkwalk.data.codes import encode
 from folkwalk.data.dataset import Dataset, unused_note
 from folkwalk.data.delta import Delta
 from folkwalk.data.impressions import exposures
-from folkwalk.data.normaliser import normalised
+from folkwalk.data.normaliser import normalised, respelled
 from folkwalk.data.row_keys import sort_order
 from folkwalk.data.rows import NOBODY, PLAIN, Codes, Field, Kind, Rows, Saves, rows_of, select, take
 from folkwalk.data.tables import as_table
@@ -28,17 +28,17 @@ class Recent:
     def __init__(self, view: View, source: Any) -> None:
         if isinstance(source, Dataset):
             given = source.saves
-            judged = view.meanings.rejudged(given, source.contents.meanings)
+            judged = view.meanings.rejudged(given, source.contents.meanings, by_user=True)
         else:
-            given = normalised("saves", source, lambda row: f"recent, row {row + 1}")
+            given = normalised("saves", source, label="recent")
             unused_note("saves", source, "recent")
-            judged = view.meanings.judged(given)
+            judged = view.meanings.judged_by_user(given)
         frame, meanings, _ = judged
         if meanings.doubt:
             raise FolkwalkError(f"recent: {meanings.doubt}")
         #: Everyone who has a row, even one that is ignored, known to the model or not.
         self.users, (user, _) = encode([frame["user_id"], given["user_id"]])
-        kind_names, kinds = encode([frame["event"]] if "event" in frame else [])
+        kind_names, kinds = encode(respelled([frame["event"]], ()) if "event" in frame else [])
         self._kinds = [Kind(name, meanings.of(name)) for name in kind_names.series]
         codes = {"user_id": user, "item_id": view.find("item", frame["item_id"])}  # type: ignore[arg-type]
 

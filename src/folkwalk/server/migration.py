@@ -2,11 +2,14 @@
 
 import json
 from dataclasses import replace
+from time import time
+from typing import Any
 
 import polars as pl
 from pydantic_core import to_json
 
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.normaliser import as_time
 from folkwalk.errors import FolkwalkError
 from folkwalk.recommender import model_file
 from folkwalk.server.events import to_log
@@ -22,7 +25,7 @@ def migrate(state: State) -> None:
         contents = saved.data.contents
         try:
             for sequence, body in state.events():
-                event = to_log(json.loads(body), contents.meanings, stamp=False)
+                event = to_log(_not_ahead(json.loads(body)), contents.meanings, stamp=False)
                 for row in event.get("add", {}).get("items", ()):
                     # Beside a save too, such a row was answered as a change to the item.
                     if contents.names.item.find([row["item_id"]])[0] >= 0:
@@ -41,3 +44,12 @@ def migrate(state: State) -> None:
                 contents = replace(contents, names=names)
         model_file.write(path, saved._replace(data=Dataset.of(contents)))
     state.upgrade(events)
+
+
+def _not_ahead(request: dict[str, Any]) -> dict[str, Any]:
+    """That release took times that are still to come. They become the present."""
+    tables = (rows for side in ("add", "remove") for rows in request.get(side, {}).values())
+    for row in (row for rows in tables for row in rows):
+        if (as_time(row.get("timestamp")) or 0) > time() * 1e6:
+            row["timestamp"] = time()
+    return request

@@ -14,7 +14,7 @@ from folkwalk.data.meanings import Meanings
 from folkwalk.data.normaliser import as_kind, normalised
 from folkwalk.data.schema import MARKS, TableName, marks_of
 from folkwalk.errors import FolkwalkError, shown
-from folkwalk.spark.frames import collected, selected
+from folkwalk.spark.frames import collected, is_flat, selected
 from folkwalk.spark.tasks import mapped
 
 # A bad row comes back as text in this column. Were it raised, Spark would try the task again,
@@ -28,7 +28,19 @@ _PLAIN_WEIGHTS = 1e-20, 1e20
 def known_columns(table: TableName, frame: DataFrame) -> DataFrame:
     """The columns that this table knows. A missing one is refused before any job runs."""
     known = frames.known_columns(table, frame.columns, marks_of(table))
-    return selected(table, frame, known).toDF(*(column.name for column in known.values()))
+    names = [column.name for column in known.values()]
+    if not (attributes := attribute_names(table, frame)):
+        return selected(table, frame, known).toDF(*names)
+    safe = {name: alias for alias, name in attributes.items()}
+    frame = frame.toDF(*(safe.get(name, name) for name in frame.columns))
+    return selected(table, frame, [*known, *attributes], attributes).toDF(*names, *attributes)
+
+
+def attribute_names(table: TableName, frame: DataFrame) -> dict[str, str]:
+    """A catalogue's other columns, by the names under which they travel: Spark trips on dots."""
+    known = frames.known_columns(table, frame.columns, marks_of(table))
+    others = [each for each in frame.schema if table == "items" and each.name not in known]
+    return {f"_{place}": each.name for place, each in enumerate(others) if is_flat(each.dataType)}
 
 
 def gathered(

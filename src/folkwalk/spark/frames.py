@@ -1,7 +1,7 @@
 """Between Spark's DataFrames and polars', by way of Arrow."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, TypeGuard
 
 import polars as pl
@@ -41,7 +41,15 @@ def is_spark(value: object) -> TypeGuard[DataFrame]:
     return isinstance(value, DataFrame)
 
 
-def selected(label: str, frame: DataFrame, names: Iterable[str]) -> DataFrame:
+def is_flat(kind: spark_types.DataType) -> bool:
+    """Whether a cell holds one number, text or date, or a list of them."""
+    kind = kind.elementType if isinstance(kind, spark_types.ArrayType) else kind
+    return isinstance(kind, _TEXT_TYPES + _OTHER_TYPES)
+
+
+def selected(
+    label: str, frame: DataFrame, names: Iterable[str], lists: Container[str] = ()
+) -> DataFrame:
     """These columns alone. Text loses its collation, under which "Ada" might equal "ada"."""
     if not isinstance(frame, ClassicDataFrame):
         raise FolkwalkError(f"{label} is from Spark Connect; run this with spark-submit instead.")
@@ -55,7 +63,7 @@ def selected(label: str, frame: DataFrame, names: Iterable[str]) -> DataFrame:
         kind = frame.schema[name].dataType
         if isinstance(kind, _TEXT_TYPES):
             columns.append(frame[name].cast("string").alias(name))
-        elif isinstance(kind, _OTHER_TYPES):
+        elif isinstance(kind, _OTHER_TYPES) or name in lists:
             columns.append(frame[name])
         else:
             raise FolkwalkError(

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import polars as pl
+
 from folkwalk.data.dataset import Dataset, unused_note
 from folkwalk.data.normaliser import normalised
 from folkwalk.data.rows import Meaning
@@ -13,7 +15,7 @@ from folkwalk.models.registry import as_model
 from folkwalk.recommender import training
 from folkwalk.recommender.recommender import Recommender
 from folkwalk.runtime.threads import thread_budget
-from folkwalk.spark.events import gathered, known_columns, located
+from folkwalk.spark.events import attribute_names, gathered, known_columns, located
 from folkwalk.spark.frames import is_spark
 
 
@@ -38,9 +40,13 @@ def dataset(
     tables: dict[TableName, Any] = dict(zip(SCHEMA, (saves, tags, friends, items), strict=True))
     spread = {name: known_columns(name, each) for name, each in tables.items() if is_spark(each)}
     for name, frame in spread.items():
-        unused_note(name, {column: [] for column in tables[name].columns}, unscreened=True)
+        attributes, columns = attribute_names(name, tables[name]), tables[name].columns
+        # No attribute is binary, so the rest count as unused.
+        rest = {c: pl.Series(dtype=pl.Binary) for c in columns if c not in attributes.values()}
+        unused_note(name, rest, unscreened=True)
         rows = gathered(name, frame, meanings, add_up=min_weight is None)
         if rows is not None:
+            rows = rows.rename(attributes)
             rows = normalised(name, rows, partial(located, name, rows), unscreened=True)
         tables[name] = rows
     return make(*tables.values(), include_private=include_private)

@@ -1,12 +1,15 @@
 """Which of a file's columns is which, by their usual names or by the caller's word."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
+from folkwalk.data.attributes import PREFIX
+from folkwalk.data.normaliser import as_kind
 from folkwalk.data.raw import column_option, option
+from folkwalk.data.readers import limits
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.schema import MARKS, SCHEMA, THINGS, Column, TableName, each
+from folkwalk.data.schema import ALSO_ATTRIBUTES, MARKS, SCHEMA, THINGS, Column, TableName, each
 from folkwalk.errors import FolkwalkError
 
 Positions = dict[str, int]  # our name for a column, and its place in the file
@@ -37,7 +40,8 @@ _FIELDS_OF: dict[TableName | None, set[str]] = {
     "friends": {column.field for column in SCHEMA["friends"]} | _MARKS,
     "items": {column.field for column in SCHEMA["items"]} | _MARKS | {"tag", "tags", "genres"},
 }
-_NOT_OF_A_NAME = re.compile(r"\(\d+ ?(-|–|to) ?\d+\)|:(token|float)(_seq)?$|[\W_]")
+_TYPED = re.compile(r":(token|float)(_seq)?$")
+_NOT_OF_A_NAME = re.compile(rf"\(\d+ ?(-|–|to) ?\d+\)|{_TYPED.pattern}|[\W_]")
 # Failing any usual name, one that ends like this will do.
 _ENDINGS = {
     "user": ("userid", "customerid"),
@@ -49,6 +53,13 @@ _LIKELY = {
     "user": re.compile(r"user|mail|customer|member|owner|client|buyer|^who$|^by$|by$"),
     "item": re.compile(r"item|product|sku|code|title|name|id$"),
 }
+_CATALOGUES = {*each(f"item {THINGS}", "s").split(), "catalog", "catalogue", "inventory"}
+_TRAITS = {"category", "categories", "categoryid", "brand", "genre", "author", "description"}
+# An attribute can be probed through rules, so a site's books and its people are not swept in.
+_CONFIDENTIAL = re.compile(
+    r"\b(e ?mail|phone|password|token|secret|ip|costs?|margin|profit|internal|private|notes?)\b"
+)
+_UNNAMED = re.compile(r"(column|unnamed:) \d+|")
 _SHOWN_COLUMNS = 12
 
 
@@ -57,8 +68,9 @@ def simplify(name: str) -> str:
     return _NOT_OF_A_NAME.sub("", name).casefold()
 
 
-def is_usual(name: str) -> bool:
-    return name in _KNOWN
+def usual(field: str, names: Iterable[str]) -> list[str]:
+    """Those of these simplified names that our column usually has."""
+    return [name for name in names if any(name in group for group in _GROUPS[field])]
 
 
 def stated_columns(options: ReadOptions) -> dict[str, str | int | None]:
@@ -152,7 +164,7 @@ def match_columns(
     claim("friend", *_GROUPS["friend"])
     # Beside a user, a bare `id` numbers the rows and a bare `name` may be the user's.
     catalogue = "user" not in found and role != "saves"
-    catalogue &= role == "items" or "title" in simple or _names_things(stem)
+    catalogue &= role == "items" or "title" in simple or names_things(stem)
     claim("item", *_GROUPS["item"][:3], {"id"} if catalogue else set(), *_GROUPS["item"][3:])
     if not found and len(numbers := {"tagid", "id"} & set(simple)) == 1:
         claim("tag", *_GROUPS["tag"][:-1], {"name"} if "tag" in stem.lower() else set())
@@ -163,8 +175,9 @@ def match_columns(
     for field, groups in _GROUPS.items():
         if not (is_order and field in ("tag", "tags", "description")):
             claim(field, *groups)
-    claim("title", {"itemname", "lineitemname", *each(THINGS, "name").split()})
+    claim("title", {"itemname", "lineitemname", "prodname", *each(THINGS, "name").split()})
     claim("title", {"description"} if is_order else {"name"} if "user" not in found else set())
+    claim("available", {"active", "isactive"} if "user" not in found else set())
     if not found.keys() & {"item", "url", "title"}:
         claim("item", ending("item"))
     if "item" not in found:
@@ -172,23 +185,44 @@ def match_columns(
     for stand_in in ("url", "title"):
         if stand_in in found and "friend" not in found:
             found.setdefault("item", found[stand_in])
-    return _usable(found, names, label, stem, role)
+    found = _usable(found, names, label, stem, role)
+    if found.keys() & {"user", "tag"} or role in ("saves", "tags") or is_order:
+        return found
+    taken = {at for field, at in found.items() if field not in ALSO_ATTRIBUTES}
+    spare = [(n, at) for at, n in enumerate(names) if at not in taken and _may_describe(n, options)]
+    return found | {PREFIX + _TYPED.sub("", name): at for name, at in spare[: limits.ATTRIBUTES]}
 
 
-def _names_things(stem: str) -> bool:
-    return simplify(stem) in each(f"item {THINGS}", "s").split()
+def _may_describe(name: str, options: ReadOptions) -> bool:
+    name = _TYPED.sub("", name)
+    secret = _CONFIDENTIAL.search(as_kind(name) or "") or simplify(name) in _GROUPS["user"][0]
+    ours = any(name == column.name for column in SCHEMA["items"])
+    return not (ours or _UNNAMED.fullmatch(name.lower())) and (
+        options.include_private or not secret
+    )
+
+
+def spare_names(names: Sequence[str], found: Positions) -> list[str]:
+    """The columns that are none of ours, though they may be attributes."""
+    taken = {at for field, at in found.items() if not field.startswith(PREFIX)}
+    return [simplify(name) for at, name in enumerate(names) if name and at not in taken]
+
+
+def names_things(stem: str) -> bool:
+    """Whether a file or table is named as a catalogue is."""
+    return not _CATALOGUES.isdisjoint((as_kind(stem) or "").split())
 
 
 def is_personal(names: Sequence[str], found: Positions, stem: str, role: TableName | None) -> bool:
     """Whether a table with no user column is one person's export, and not a catalogue."""
-    spare = [simplify(name) for at, name in enumerate(names) if at not in found.values()]
+    spare = spare_names(names, found)
     if "user" in found or "item" not in found or any(map(_LIKELY["user"].search, spare)):
         return False
     if role is not None:
         return role == "saves" and (not spare or bool(found.keys() & {"title", "url"}))
     own_rating = "rating" in found and simplify(names[found["rating"]]).startswith(("my", "your"))
     bookmarks = "time" in found and found["item"] == found.get("url") and "available" not in found
-    return own_rating or (bookmarks and not _names_things(stem))
+    return own_rating or (bookmarks and not names_things(stem))
 
 
 def _usable(
@@ -197,14 +231,18 @@ def _usable(
     """The columns that the file's role has a use for."""
     if "event" not in found or "rating" in found:
         found.pop("value", None)
+    if "user" in found or role == "saves":  # then it is a review, or somebody's own note
+        found.pop("description", None)
     if is_personal(names, found, stem, role):
         return found
+    simple = set(map(simplify, names))
+    described = names_things(stem) or found.get("title") not in (None, found.get("item"))
+    described |= bool(simple & _TRAITS) and not any(map(_LIKELY["user"].search, simple))
+    described &= not any(map(_OF_AN_ORDER.match, simple))
     if role is None and "friend" in found and "item" not in found:
         role = "friends"
     elif role in (None, "tags") and "user" not in found:
-        titled = found.get("title") not in (None, found.get("item"))
-        titled &= not any(_OF_AN_ORDER.match(simplify(name)) for name in names)
-        if titled or found.keys() & {"tag", "tags", "genres"}:
+        if described or found.keys() & {"tag", "tags", "genres"}:
             # Any rating or count here is the item's own average or total.
             found = {field: at for field, at in found.items() if field in _FIELDS_OF["items"]}
     found = {field: place for field, place in found.items() if field in _FIELDS_OF[role]}
@@ -212,7 +250,7 @@ def _usable(
     needed = ["user", "friend"] if role == "friends" else ["item"]
     # Items beside nothing but unknown columns are more likely saves than a catalogue.
     bare = role is None and found.keys() <= {"item", "time", "event"} and len(names) > len(found)
-    if role == "saves" or (bare and not _names_things(stem)) or found.keys() & {"weight", "rating"}:
+    if role == "saves" or (bare and not described) or found.keys() & {"weight", "rating"}:
         needed.append("user")
     if role == "tags" and not found.keys() & {"tags", "genres"}:
         needed.append("tag")
@@ -221,10 +259,11 @@ def _usable(
     for field in needed:
         if field not in found:
             raise missing_column(field, names, label)
-    if "user" not in found:  # other files may know the items by another of a catalogue's ids
-        spare = ((at, simplify(name)) for at, name in enumerate(names) if at not in found.values())
-        found |= {f"key {name}": at for at, name in spare if name.endswith(_ENDINGS["item"])}
     return found
+
+
+class NoItemColumn(FolkwalkError):
+    """As a list of people has none."""
 
 
 def missing_column(field: str, names: Sequence[str], label: str) -> FolkwalkError:
@@ -232,7 +271,7 @@ def missing_column(field: str, names: Sequence[str], label: str) -> FolkwalkErro
     likely = sorted(names, key=lambda name: not hint.search(simplify(name)))
     shown = ", ".join(repr(name[:40]) for name in likely[:_SHOWN_COLUMNS])
     more = f" and {len(names) - _SHOWN_COLUMNS} more" if len(names) > _SHOWN_COLUMNS else ""
-    return FolkwalkError(
+    return (NoItemColumn if field == "item" else FolkwalkError)(
         f"{label}: no {field} column among {shown}{more}. Name it with {column_option(field)}, "
         f"give positions from 0 if there is no header, or check {option('separator')}."
     )

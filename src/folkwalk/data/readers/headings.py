@@ -5,7 +5,14 @@ from itertools import permutations
 from typing import NamedTuple
 
 from folkwalk.data.raw import column_option
-from folkwalk.data.readers.columns import Positions, missing_column, simplify, stated_columns
+from folkwalk.data.readers.columns import (
+    Positions,
+    missing_column,
+    names_things,
+    simplify,
+    spare_names,
+    stated_columns,
+)
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.raw_table import Request
 from folkwalk.errors import FolkwalkError
@@ -72,5 +79,9 @@ def _is_forced(one: Heading, other: Heading, field: str, column: str | int) -> b
 def check_users(headings: list[Heading]) -> None:
     """Where no file has users, they may hide in a column that was not recognised."""
     for request, names, positions in headings:
-        if request.role is None and len(set(positions.values())) < sum(map(bool, names)):
+        if (
+            request.role is None
+            and not names_things(request.stem)
+            and spare_names(names, positions)
+        ):
             raise missing_column("user", names, request.label)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from folkwalk.data.attributes import PREFIX
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.bookmarks import as_bookmarks, pinboard_request
 from folkwalk.data.readers.files import decode, empty_file
@@ -156,7 +157,14 @@ def _matched(
 ) -> RawTable:
     pinboard = pinboard_request(names, request)
     positions = (pinboard or request).match(names)
-    cells = pl.DataFrame({field: column(names[place]) for field, place in positions.items()})
+    cells = pl.DataFrame()
+    for field, place in list(positions.items()):
+        try:
+            cells = cells.hstack([column(names[place]).alias(field)])
+        except FolkwalkError:
+            if not field.startswith(PREFIX):
+                raise
+            del positions[field]  # such as a list of pictures
     table = RawTable(
         request, "Pinboard JSON" if pinboard else format, names, positions, cells, locate
     )

@@ -12,6 +12,7 @@ ALWAYS_UNPACKED_BYTES = 64 * MEGABYTE
 LINE_BYTES = 16 * MEGABYTE
 CELL_BYTES = MEGABYTE
 COLUMNS = 10_000
+ATTRIBUTES = 100
 # A few stray cells can span a vast, empty grid, and a parser allocates all of it.
 SPARSE_CELLS = 50_000_000
 PARQUET_ROWS = 1_000_000_000

@@ -4,16 +4,19 @@ import polars as pl
 
 from folkwalk.data.normaliser import normalised_column
 from folkwalk.data.notes import Note
-from folkwalk.data.readers.columns import FIELDS, is_usual, simplify
+from folkwalk.data.readers.columns import FIELDS, simplify, usual
 from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.errors import counted
 
 
 def needs_others(table: RawTable) -> bool:
     """Whether it must wait until every table has been seen."""
-    item = _name(table, "item")
-    unusual_item = item is not None and item.endswith("id") and not is_usual(item)
-    return "user" not in table.cells or _name(table, "tag") == "tagid" or unusual_item
+    return "user" not in table.cells or _name(table, "tag") == "tagid" or _has_unusual_item(table)
+
+
+def _has_unusual_item(table: RawTable) -> bool:
+    item = _name(table, "item") or ""
+    return item.endswith("id") and item != "id" and not usual("item", [item])
 
 
 def looked_up(tables: list[RawTable], notes: list[Note]) -> list[RawTable]:
@@ -26,9 +29,11 @@ def looked_up(tables: list[RawTable], notes: list[Note]) -> list[RawTable]:
     for table in tables:
         if glossaries and _name(table, "tag") == "tagid":
             _translate(table, "tag", glossaries[0], "tag number")
-        key = f"key {_name(table, 'item')}"
-        if catalogue := next((other for other in tables if key in other.cells), None):
-            _translate(table, "item", catalogue, key)
+        item = _name(table, "item")
+        keys = [(other, key) for other in tables for key in other.attributes]
+        for catalogue, key in [each for each in keys if _name(*each) == item][:1]:
+            if _has_unusual_item(table):
+                _translate(table, "item", catalogue, key)
     return tables
 
 

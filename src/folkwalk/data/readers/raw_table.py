@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from folkwalk.data.attributes import PREFIX
 from folkwalk.data.normaliser import normalised_column
 from folkwalk.data.raw import Notation, RawColumn, trimmed
 from folkwalk.data.readers import limits
@@ -29,7 +30,8 @@ class Request:
         return is_personal(names, positions, self.stem, self.role)
 
     def match(self, names: Sequence[str]) -> Positions:
-        return match_columns(names, self.label, self.stem, self.role, self.options)
+        found = match_columns(names, self.label, self.stem, self.role, self.options)
+        return {f: at for f, at in found.items() if not (self.is_published and PREFIX in f)}
 
 
 @dataclass
@@ -51,6 +53,15 @@ class RawTable:
         """One person's export has no user column. The file is named for them."""
         self.cells, self.is_personal = self.cells.with_columns(user=pl.lit(self.request.stem)), True
         self.remarks.append(f"the saves of {self.request.stem}")
+        self.ignore("description", *self.attributes)
+
+    @property
+    def attributes(self) -> list[str]:
+        return [name for name in self.positions if name.startswith(PREFIX)]
+
+    def ignore(self, *fields: str) -> None:
+        self.cells = self.cells.select(cells for cells in self.cells if cells.name not in fields)
+        self.positions = {name: at for name, at in self.positions.items() if name not in fields}
 
     def keep(self, wanted: pl.Series) -> None:
         """Drop the other rows, and go on naming the rest by their place in the file."""
@@ -79,12 +90,14 @@ class RawTable:
 
     def check_shapes(self) -> None:
         """Every cell must be one value of a sane size; only tags come in lists."""
-        for cells in self.cells.select(name for name in self.cells.columns if name in FIELDS):
+        for cells in self.cells:
             refuse = self.raw(cells.name).refuse
             if cells.dtype == pl.String:
                 rule = f"a cell may hold {limits.CELL_BYTES:,} bytes at most"
                 refuse(cells.str.len_bytes() > limits.CELL_BYTES, rule)
-            elif isinstance(cells.dtype, pl.List) and cells.name not in ("tag", "tags", "genres"):
+            elif cells.name == "description" and cells.dtype == pl.List(pl.String):
+                self.cells = self.cells.with_columns(cells.list.join(" "))
+            elif cells.dtype == pl.List and cells.name in FIELDS.keys() - {"tag", "tags", "genres"}:
                 refuse(cells.list.len() > 1, "it must be one value, not a list")
                 self.cells = self.cells.with_columns(cells.list.first())
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from folkwalk.data.attributes import PREFIX
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.notes import Note
 from folkwalk.data.raw import option, trimmed
@@ -122,9 +123,10 @@ class Parts:
         self.catalogues[table.request.label] = rows["item_id"]
         tags = [*_tags(rows), *_genres(rows)]
         self.stated["tags"] += tags
-        if tags and not {*_DETAILS[1:]} & {*rows.columns}:
+        if tags and not {*_DETAILS[1:], *table.attributes} & {*rows.columns}:
             return ["tags"]
-        self.stated["items"].append(_columns_of("items", rows).with_columns(listed=True))
+        described = _columns_of("items", rows).hstack(rows.select(table.attributes))
+        self.stated["items"].append(described.with_columns(listed=True))
         if len(private):
             self.stated["items"].append(withdrawn(private).with_columns(listed=True))
         return ["tags", "items"] if tags else ["items"]
@@ -163,11 +165,13 @@ def _genres(rows: pl.DataFrame) -> list[pl.DataFrame]:
 
 def _describe(table: RawTable, count: int, roles: list[str]) -> list[Note]:
     used = sorted(table.positions.items(), key=lambda pair: pair[1])
-    used = [(name, place) for name, place in used if not name.startswith("key ")]
     mapping = [
         name if table.names[place] == name else f"{name}={table.names[place]}"
         for name, place in used
+        if name not in table.attributes
     ]
+    if attributes := ", ".join(name.removeprefix(PREFIX) for name in table.attributes):
+        table.remarks.append(f"attributes {attributes}")
     places = {place for _, place in used}
     ignored = [name for place, name in enumerate(table.names) if name and place not in places]
     facts = [

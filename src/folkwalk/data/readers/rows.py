@@ -1,13 +1,15 @@
 """A table's cells through the normaliser, with the few rules that only guessed columns need."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
+from folkwalk.data.attributes import as_written
 from folkwalk.data.dates import SMALL_COUNT
 from folkwalk.data.normaliser import normalised_column
-from folkwalk.data.raw import column_option
-from folkwalk.data.readers.columns import FIELDS, simplify, stated_columns
+from folkwalk.data.raw import Notation, column_option, nearly_all
+from folkwalk.data.readers.columns import FIELDS, names_things, simplify, stated_columns
 from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.tag_lists import tag_lists
 from folkwalk.data.schema import QUANTITIES
@@ -31,7 +33,21 @@ def normalised_rows(table: RawTable) -> pl.DataFrame:
             columns.append(tag_lists(table, field).alias(field))
         else:
             columns.append(special[field](table) if field in special else table.column(field))
-    return pl.DataFrame(columns)
+    return pl.DataFrame([*columns, *_attributes(table)])
+
+
+def _attributes(table: RawTable) -> Iterator[pl.Series]:
+    # Where items repeat, it may be a log whose user went unrecognised.
+    stated = table.request.role == "items" or names_things(table.request.stem)
+    once = table.attributes and (
+        stated or nearly_all(table.cells["item"].n_unique(), len(table.cells))
+    )
+    for name in table.attributes:
+        raw = table.raw(name)
+        if once and (cells := as_written(name, raw.cells, raw.notation or Notation())) is not None:
+            yield cells
+        else:
+            table.ignore(name)
 
 
 def _is_guessed(table: RawTable, field: str) -> bool:
@@ -40,8 +56,7 @@ def _is_guessed(table: RawTable, field: str) -> bool:
 
 def _sort_out_kinds(table: RawTable) -> None:
     if _is_guessed(table, "event") and table.cells["event"].n_unique() > _MOST_KINDS:
-        table.cells = table.cells.drop("event", "value", strict=False)
-        table.positions = {name: at for name, at in table.positions.items() if name in table.cells}
+        table.ignore("event", "value")
     elif table.cells["item"].has_nulls():  # such as a search, or a visit to the front page
         itemless = table.cells["item"].is_null() & table.cells["event"].is_not_null()
         table.leave_out(itemless, "events with no item")

@@ -2,12 +2,11 @@
 
 import polars as pl
 
+from folkwalk.data.lists import bracketed_lists
 from folkwalk.data.raw import option
 from folkwalk.data.readers.raw_table import RawTable
 
 _TAG_SEPARATORS = (",", "|", ";")
-_PRINTED = r"""(?s)^(\[[^\[\]]*\]|\[['"].*['"]\]|\{.*\})$"""
-_PRINTED_PART = r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[^,\s][^,]*"""
 
 
 def tag_lists(table: RawTable, column: str) -> pl.Series:
@@ -19,21 +18,12 @@ def tag_lists(table: RawTable, column: str) -> pl.Series:
     if separator is not None:
         table.remarks.append(f"{column} split at {separator!r}")
         return cells.str.split(separator)
-    # Each cell speaks for itself: a list as Python, JSON or PostgreSQL prints it, <a><b>, or plain.
-    cell = pl.first().str
-    printed, angled = cells.str.contains(_PRINTED), cells.str.contains(r"^(<[^<>]+>)+$")
-    plain = cells.set((printed | angled).fill_null(False), None)
+    lists = bracketed_lists(cells)
+    plain = cells.set(lists.is_not_null(), None)
     separator = _find_tag_separator(table, column, plain)
-    lists = plain.str.split(separator)
     if plain.count():
         table.remarks.append(f"{column} split at {separator!r}")
-    if printed.any():
-        parts = cell.slice(1).str.head(-1).str.extract_all(_PRINTED_PART)
-        parts = parts.list.eval(pl.element().str.replace(r"""^"(.*)"$|^'(.*)'$""", "${1}${2}"))
-        lists = cells.to_frame().select(parts).to_series().zip_with(printed, lists)
-    if angled.any():
-        lists = cells.str.strip_chars("<>").str.split("><").zip_with(angled, lists)
-    return lists
+    return lists.zip_with(lists.is_not_null(), plain.str.split(separator))
 
 
 def _find_tag_separator(table: RawTable, column: str, cells: pl.Series) -> str:

@@ -51,7 +51,7 @@ class Blend(Model):
         if self.goal is None:
             return None
         names = [kind.name for kind in graph.rows.kinds if kind.meaning == "interest"]
-        if (goal := as_kind(self.goal)) not in names:
+        if (goal := as_kind(self.goal, names)) not in names:
             cure = (
                 f"use one of: {', '.join(names[:20])}"
                 if names

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -86,11 +87,18 @@ class Database:
 
         while (rows := self.cursor.fetchmany(_BATCH_ROWS)) or not batches:
             columns = (
-                from_values(name_row, column, [row[at] for row in rows])
+                from_values(name_row, column, _plain(column, [row[at] for row in rows]))
                 for at, (_, column) in enumerate(wanted)
             )
             batches.append(pl.DataFrame(list(columns)))
         return pl.concat(batches, how="vertical_relaxed", rechunk=True)
+
+
+def _plain(column: Column, values: list[Any]) -> list[Any]:
+    """Nobody asked for a catalogue's pictures and durations, so they must not stop the reading."""
+    if column.type != "attribute":
+        return values
+    return [None if isinstance(value, bytes | timedelta) else value for value in values]
 
 
 class _MySQL(Database):

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import product
 from typing import NamedTuple
 
 from folkwalk.data.notes import Note
-from folkwalk.data.readers.columns import FIELDS, Positions, simplify
+from folkwalk.data.readers.columns import FIELDS, Positions, simplify, usual
 from folkwalk.data.readers.folders import not_for_learning, skipped
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.raw_table import RawTable, Request
@@ -65,8 +66,8 @@ def database_tables(
             tables = {name: each for name, each in relations.items() if each.is_plain}
             requests = [request(name, None) for name in tables]
             choices = _chosen(address.label, database, tables, requests)
-            used = {choice.request.stem for choice in choices}
-            if others := ", ".join(name for name in tables if name not in used):
+            sql = " ".join(choice.relation for choice in choices)
+            if others := ", ".join(name for name, each in tables.items() if each.sql not in sql):
                 notes.append(skipped(address.label, f"the tables {others}"))
         return [_fetched(database, choice) for choice in choices]
 
@@ -77,6 +78,12 @@ def _chosen(
     """A site has many tables with an id and a title, so its events say which is the catalogue."""
     requests = [request for request in requests if not not_for_learning(request.stem)]
     names = {each.stem: database.column_names(tables[each.stem].sql) for each in requests}
+    for request in list(requests):
+        if joined := _with_orders(database, request, tables, names):
+            tables = tables | {request.stem: Relation(joined, True)}
+            names[request.stem] = database.column_names(joined)
+            label_ = f"{request.label}, joined with its orders"
+            requests[requests.index(request)] = replace(request, label=label_)
 
     def matching(role: TableName | None) -> Iterator[_Choice]:
         for request in (replace(each, role=role) for each in requests):
@@ -108,6 +115,31 @@ def _chosen(
     return [*logs, *catalogue, *(c for c in others if c.request.stem not in _stems(catalogue))]
 
 
+def _with_orders(
+    database: Database, lines: Request, tables: dict[str, Relation], names: dict[str, list[str]]
+) -> str | None:
+    """An order's lines, such as `order_items`, with the customer and the date from `orders`."""
+    own = {simplify(name): name for name in names[lines.stem]}
+    if usual("user", own) or not usual("item", own):
+        return None
+    for noun, (stem, columns) in product(("order", "invoice"), names.items()):
+        theirs = {simplify(name): name for name in columns}
+        key, is_parent = (
+            theirs.get(f"{noun}id") or theirs.get("id"),
+            simplify(stem).endswith((noun, f"{noun}s")),
+        )
+        if f"{noun}id" in own and is_parent and key and usual("user", theirs):
+            fields = ("user", "session", "time", "event", "status", "deleted", "private")
+            more = [theirs[n] for field in fields for n in usual(field, theirs) if n not in own]
+            chosen = ", ".join(f"parent.{database.quoted(name)}" for name in more)
+            return (
+                f"(SELECT line.*, {chosen} FROM {tables[lines.stem].sql} AS line "
+                f"JOIN {tables[stem].sql} AS parent "
+                f"ON line.{database.quoted(own[f'{noun}id'])} = parent.{database.quoted(key)})"
+            )
+    return None
+
+
 def _named_for(noun: str, tables: list[_Choice]) -> list[_Choice]:
     """For a `product_id`: `products`, or a table with titles such as `shop_product`."""
     for kind in [noun] if noun in THINGS.split() else [noun, "item", *THINGS.split()]:
@@ -133,7 +165,7 @@ def _has_stand_in(choice: _Choice, *fields: str) -> bool:
 def _fetched(database: Database, choice: _Choice) -> RawTable:
     relation, request, names, positions = choice
     wanted = [
-        (place, Column(field, FIELDS[field].type if field in FIELDS else "text"))
+        (place, Column(field, FIELDS[field].type if field in FIELDS else "attribute"))
         for field, place in positions.items()
     ]
     cells = database.fetch(relation, wanted)
