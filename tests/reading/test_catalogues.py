@@ -28,7 +28,8 @@ def described(data):
     "rows",
     [
         "cup,Cup,For espresso,007,blue|red,TRUE,4.50\nmug,Mug,,Acme,red,False,1200",
-        """cup,Cup,For espresso,007,"['blue', 'red']",true,$4.50\nmug,Mug,,Acme,{red},false,"$1,200\"""",
+        "cup,Cup,For espresso,007,\"['blue', 'red']\",true,$4.50\n"
+        'mug,Mug,,Acme,{red},false,"$1,200"',
         "cup;Cup;For espresso;007;blue|red;true;4,50 €\nmug;Mug;;Acme;red;false;1.200,00",
     ],
 )

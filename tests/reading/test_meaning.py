@@ -25,9 +25,9 @@ def test_roles_follow_from_columns(write):
     assert data.saves.rows() == [("ada", "x", 7.0)]
     assert data.friends.rows() == [("ada", "bo")]
     assert data.tags.rows() == [(None, "x", "red")]
-    assert data.items.rows() == [("x", "Hat", "https://example.org/x", False)]
+    assert data.items.rows() == [("x", "Hat", "https://example.org/x", 1, False)]
     assert "user=member, item=sku, weight=qty" in data.notes[0]
-    assert "ignored rating" in data.notes[3]
+    assert "attributes rating" in data.notes[3]
 
 
 def test_an_address_stands_in_for_the_item(write):

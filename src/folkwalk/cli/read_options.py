@@ -76,7 +76,7 @@ class ReadFlags:
 
     def read_more(self, data: "Dataset", paths: Sequence[str | Path], **roles: Any) -> "Dataset":
         """Read rows that join a dataset. A day's may well be all returns, or all new items."""
-        alike = {"directed": data.directed, "stem": data.stem, "allow_partial": True}
+        alike: dict[str, Any] = {"directed": data.directed, "stem": data.stem, "allow_partial": True}
         return self.read(paths, events=dict(data.contents.meanings.events), **alike, **roles)
 
     def read(self, paths: Sequence[str | Path], *, quiet: bool = False, **more: Any) -> "Dataset":
@@ -94,4 +94,4 @@ class ReadFlags:
         with warnings.catch_warnings():
             if quiet:
                 warnings.simplefilter("ignore", FolkwalkWarning)
-            return fw.read(*paths, columns=columns or None, events=events, **options)  # type: ignore[arg-type]
+            return fw.read(*paths, columns=columns or None, events=events, **options)

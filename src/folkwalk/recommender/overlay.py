@@ -21,6 +21,8 @@ from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Nodes, Queries
 from folkwalk.recommender.view import View
 
+_HEAVIEST = np.float32(1e30)  # so that no sum of weights leaves float32
+
 
 class Recent:
     """The `recent` of one request, as codes. Rows on unknown items are passed over."""
@@ -46,7 +48,7 @@ class Recent:
             return codes[field.column] if field.column in codes else kinds[0]
 
         saves: Saves = as_table("saves", frame, numbered)
-        saves = select(saves, saves.item >= 0)
+        saves = select(saves._replace(weight=np.minimum(saves.weight, _HEAVIEST)), saves.item >= 0)
         self._saves = take(saves, sort_order([saves.user]))
 
     def of(

@@ -32,13 +32,14 @@ _GROUPS = {
     for field, column in FIELDS.items()
 }
 _KNOWN = set[str]().union(*chain(*_GROUPS.values()))
+_TAGS = {"tag", "tags", "genres"}
 _MARKS = {mark.field for mark in MARKS} - {"session"}
 _FIELDS_OF: dict[TableName | None, set[str]] = {
     None: set(FIELDS),
     "saves": set(FIELDS) - {"friend"},
     "tags": set(FIELDS) - {"friend"},
     "friends": {column.field for column in SCHEMA["friends"]} | _MARKS,
-    "items": {column.field for column in SCHEMA["items"]} | _MARKS | {"tag", "tags", "genres"},
+    "items": {column.field for column in SCHEMA["items"]} | _MARKS | _TAGS,
 }
 _TYPED = re.compile(r":(token|float)(_seq)?$")
 _NOT_OF_A_NAME = re.compile(rf"\(\d+ ?(-|–|to) ?\d+\)|{_TYPED.pattern}|[\W_]")
@@ -241,10 +242,9 @@ def _usable(
     described &= not any(map(_OF_AN_ORDER.match, simple))
     if role is None and "friend" in found and "item" not in found:
         role = "friends"
-    elif role in (None, "tags") and "user" not in found:
-        if described or found.keys() & {"tag", "tags", "genres"}:
-            # Any rating or count here is the item's own average or total.
-            found = {field: at for field, at in found.items() if field in _FIELDS_OF["items"]}
+    elif role in (None, "tags") and "user" not in found and (described or found.keys() & _TAGS):
+        # Any rating or count here is the item's own average or total.
+        found = {field: at for field, at in found.items() if field in _FIELDS_OF["items"]}
     found = {field: place for field, place in found.items() if field in _FIELDS_OF[role]}
 
     needed = ["user", "friend"] if role == "friends" else ["item"]

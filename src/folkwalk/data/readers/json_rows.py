@@ -157,17 +157,16 @@ def _matched(
 ) -> RawTable:
     pinboard = pinboard_request(names, request)
     positions = (pinboard or request).match(names)
-    cells = pl.DataFrame()
+    cells = {}
     for field, place in list(positions.items()):
         try:
-            cells = cells.hstack([column(names[place]).alias(field)])
+            cells[field] = column(names[place])
         except FolkwalkError:
             if not field.startswith(PREFIX):
                 raise
             del positions[field]  # such as a list of pictures
-    table = RawTable(
-        request, "Pinboard JSON" if pinboard else format, names, positions, cells, locate
-    )
+    format = "Pinboard JSON" if pinboard else format
+    table = RawTable(request, format, names, positions, pl.DataFrame(cells), locate)
     return as_bookmarks(table, " ") if pinboard else table
 
 
