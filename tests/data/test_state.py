@@ -7,7 +7,7 @@ from folkwalk.errors import FolkwalkError
 from tests.data.oracle import actual
 
 DATA = Dataset(
-    saves={"user_id": ["007", "7", "Zoë"], "item_id": [1, 2, 2], "timestamp": [1e9, None, 2e9]},
+    saves={"user_id": ["007", "7", "Zoë"], "item_id": [1, 2, 2], "timestamp": [1e9, None, 1.5e9]},
     tags={"user_id": ["7", None], "item_id": [1, 3], "tag": ["Runs", "running"]},
     friends={"user_id": ["7"], "friend_id": ["Zoë"]},
     items={"item_id": [3], "title": ["Tři"], "available": [False], "timestamp": [1e9]},

@@ -139,3 +139,11 @@ def test_guests_and_private_rows_are_left_out_as_they_are_locally(adapter, sprea
     assert_same_data(found, expected)
     assert found.notes == expected.notes
     assert ("bo" in found.user_ids.series) != bool(marks)
+
+
+def test_a_catalogues_attributes_come_along(adapter, spread):
+    columns = {"item_id": [1, 2], "size.cm": [4.5, None], "colours": [["red", "blue"], ["red"]]}
+    items = pl.DataFrame(columns | {"status": "new", "box": [{"width": 2}] * 2})
+    with pytest.warns(fw.FolkwalkWarning, match='ignored "box"'):
+        found = adapter.dataset(items=spread(items)).items
+    assert found.equals(items.select("item_id", "colours", "size.cm", "status"))
