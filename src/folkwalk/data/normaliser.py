@@ -57,7 +57,7 @@ def normalised(
             if (cells := given.get(column.name)) is not None
         ]
     )
-    attributes = _attributes(table, source).values()
+    attributes = {cells.name: cells for cells in _attributes(table, source).values()}.values()
     if any(len(cells) != len(frame) for cells in attributes):
         raise FolkwalkError(f"The columns of {table} must be equally long.")
     return frame.with_columns(attributes) if attributes else frame
