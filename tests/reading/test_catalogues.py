@@ -101,4 +101,4 @@ def test_a_folder_skips_people_but_no_log_that_is_named_for_them(write, tmp_path
     write("user_id,book_id\nu,1\n", "books_users.csv")
     write("User-ID,Location\nu,Oslo\n", "Site-Users.csv")
     data = read(tmp_path)
-    assert len(data.saves) == 1 and "Site-Users.csv: skipped, a list of people" in data.notes[0]
+    assert len(data.saves) == 1 and "Site-Users.csv: skipped, a list of" in data.notes[0]

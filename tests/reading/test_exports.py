@@ -279,3 +279,68 @@ def test_one_row_does_not_change_how_the_others_are_read(write, column, cells, o
         assert outcome([*cells, odd]) == expected
     except fw.FolkwalkError as error:
         assert "line 5" in str(error)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user_id,parent_asin,timestamp\n7,x,1717113600000",
+        "Member_number,Date,itemDescription\n7,31-05-2024,x",
+        "t_dat,customer_id,article_id\n2024-05-31,7,x",
+        "review_id,app_id,user_id,last_watch_dt\n1,x,7,2024-05-31",
+        "Patron ID,Title,Checkout Date,Due Date\n7,x,2024-05-31,2099-01-01",
+        "user_id,item_id,time_stamp\n7,x,2024-05-31 02:00:00 +0200 CEST",
+        '{"userId":{"$oid":"7"},"productId":{"$oid":"x"},"createdAt":{"$date":"2024-05-31"}}',
+    ],
+)
+def test_other_sites_names_for_a_dated_event(write, text):
+    day = datetime(2024, 5, 31, tzinfo=UTC)
+    assert read(write(text + "\n", "log")).saves.rows() == [("7", "x", 1, day)]
+
+
+def test_an_analytics_log(write):
+    rows = "view_item,undefined,1.2,S1\npage_view,,1.2,(not set)\nOrder Refunded,u,1.3,S1\n"
+    data = read(write(f"event_name,user_id,user_pseudo_id,item_id\n{rows}purchase,u,1.3,S1\n"))
+    assert data.saves.rows() == [("1.2", "S1", 1, "view item"), ("u", "S1", 1, "purchase")]
+
+
+def test_not_recommended_is_a_dismissal(write):
+    data = read(write("user_id,app_id,is_recommended\nu,1,True\nu,2,False\n"))
+    assert pairs(data) == [("u", "1", 1), ("u", "2", 0)]
+
+
+def test_quotes_behind_backslashes(write):
+    rows = '"u";"The \\"Big\\" One"\n"v";"Say \\"when\\""\n"w";"C:\\"\n"x";"a ""b"""\n'
+    items = read(write('"user";"item"\n' + rows)).saves["item_id"].to_list()
+    assert items == ['The "Big" One', 'Say "when"', "C:\\", 'a "b"']
+
+
+def test_a_zero_among_times_since_1970_is_no_date(write):
+    data = read(write("user,item,timestamp\nu,a,1700000000\nu,b,0\nu,c,1700000001\n"))
+    assert data.saves["timestamp"].is_null().to_list() == [False, True, False]
+
+
+def test_whose_export_it_is(write):
+    entry = (
+        '{"results": [{"id": 1, "url": "http://%s", "title": "T", "notes": "", "added": 1.7e9}]}'
+    )
+    films = "Date,Name,Film URI\n2024-01-01,Jam,http://j\n"
+    paths = write(entry % "a", "ada.json"), write(entry % "b", "bo.json")
+    data = read(*paths, write(films, "cy/watched.csv"), write(films, "di/watchlist.csv"))
+    assert [row[:2] for row in pairs(data)] == [
+        ("ada", "http://a"),
+        ("bo", "http://b"),
+        ("cy", "http://j"),
+        ("di", "http://j"),
+    ]
+
+
+def test_a_shops_folder(write, refusal, tmp_path):
+    write("customer_id,sku\n1,K1\n", "sales.csv")
+    write("aisle_id,aisle\n1,tea\n", "aisles.csv")
+    write("Title,Variant SKU,Image Src\nMug,K1,a.png\n,,b.png\n", "products_export.csv")
+    data = read(tmp_path)
+    assert data.items.rows() == [("K1", "Mug", "a.png")]
+    assert "aisles.csv: skipped" in data.notes[0] and "no item left out: 1" in data.notes[2]
+    write("user_id,thing\n1,K1\n", "user_likes.csv")
+    assert "user_likes.csv: no item column" in refusal(tmp_path)

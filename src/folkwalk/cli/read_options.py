@@ -76,7 +76,11 @@ class ReadFlags:
 
     def read_more(self, data: "Dataset", paths: Sequence[str | Path], **roles: Any) -> "Dataset":
         """Read rows that join a dataset. A day's may well be all returns, or all new items."""
-        alike: dict[str, Any] = {"directed": data.directed, "stem": data.stem, "allow_partial": True}
+        alike: dict[str, Any] = {
+            "directed": data.directed,
+            "stem": data.stem,
+            "allow_partial": True,
+        }
         return self.read(paths, events=dict(data.contents.meanings.events), **alike, **roles)
 
     def read(self, paths: Sequence[str | Path], *, quiet: bool = False, **more: Any) -> "Dataset":

@@ -22,7 +22,7 @@ _MONTH_NAMED = [
 ] + ["%a %b %d %H:%M:%S %z %Y", "%a %b %d %H:%M:%S %Y"]
 _CLOCKS = [""] + [
     joint + clock + zone
-    for zone in ("", "Z", "%#z", " %#z", " UTC", " GMT")
+    for zone in ("", "Z", "%#z", " %#z", " UTC", " GMT", " %z %Z")
     for joint in (" ", "T", ", ")
     for clock in ("%H:%M:%S", "%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
 ]

@@ -18,10 +18,11 @@ _BUILT_IN: dict[Meaning, str] = {
     "dismissal": "dislike disliked dismiss dismissed dismissal hide hidden notinterested "
     "unlike unliked thumbsdown downvote",
     "impression": "impression shown",
-    "ignored": "removefromcart removedfromcart removefromwishlist productremoved refund refunded "
-    "return returned cancel cancelled canceled orderrefunded ordercancelled ordercanceled",
+    "ignored": "removefromcart removedfromcart removefromwishlist productremoved refund "
+    "return returned cancel",
 }
 _MEANINGS = [(name, meaning) for meaning, names in _BUILT_IN.items() for name in names.split()]
+_UNDONE = "cancelled", "canceled", "refunded"  # whatever stands before, such as "order"
 _USUAL_TOPS = (1, 5, 10, 20, 100)
 _UNBOUNDED = 1e38
 # So many ratings would show the top of their scale. Fewer may well all lie in its lower half.
@@ -79,7 +80,8 @@ class Meanings:
     def of(self, kind: str) -> Meaning:
         """Separators do not matter, even where they are left out."""
         named, key = (*self.events.items(), *_MEANINGS), kind_key(kind)
-        return next((each for name, each in named if kind_key(name) == key), "interest")
+        usual: Meaning = "ignored" if key.endswith(_UNDONE) else "interest"
+        return next((each for name, each in named if kind_key(name) == key), usual)
 
     def joined(self, other: "Meanings") -> "Meanings":
         """Both sets of scales and kinds. Where they differ on a kind, this one holds."""

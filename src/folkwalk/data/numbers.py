@@ -6,6 +6,9 @@ import polars as pl
 from folkwalk.data.raw import NO_VALUE, Notation, RawColumn, option
 
 _SMALLEST, _LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
+_FLAGS = dict.fromkeys(["true", "True", "TRUE"], "1") | dict.fromkeys(
+    ["false", "False", "FALSE"], "0"
+)
 _PATTERNS = {
     ".": r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
@@ -50,7 +53,7 @@ def _parsed(column: RawColumn, rule: str) -> pl.Series:
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count():
             return values
-    cells = column.text(rule).replace({"true": "1", "false": "0"} | dict.fromkeys(NO_VALUE))
+    cells = column.text(rule).replace(_FLAGS | dict.fromkeys(NO_VALUE))
     values = _written(column, cells, notation)
     column.refuse(values.is_null() & cells.is_not_null(), rule)
     return values

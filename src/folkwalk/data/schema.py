@@ -46,6 +46,7 @@ _PEOPLE = (
 _OTHERS = "friend followee followed following contact"
 _DONE = "read rated played watched viewed ordered purchased reviewed tagged liked clicked listened"
 _ACTS = "order purchase review rating event transaction invoice"
+_NUMBERED = "number", "no", "key", "uuid"
 
 _USER_NAMES = (
     "userid",
@@ -53,18 +54,33 @@ _USER_NAMES = (
     f"uid {each(_PEOPLE, 'id')}",
     f"username login {_PEOPLE}",
     each(_PEOPLE, "name"),
+    " ".join(each(f"user {_PEOPLE}", ending) for ending in _NUMBERED),
 )
 _ITEM_NAMES = (
     "itemid",
     "item",
     f"iid {each(THINGS, 'id')}",
     "sku isbn asin doi stockcode lineitemsku variantsku productcode itemcode",
+    "parentasin",
     f"itemname {THINGS} {each(THINGS, 'name')}",
 )
 _SESSION_NAMES = "sessionid", "session usersession", "anonymousid userpseudoid", "clientid cookieid"
+#: Tried only where a file has no usual name for its item, nor a title or an address.
+RARER_ITEM_NAMES = " ".join(
+    [
+        each("app course lesson listing hotel restaurant work beer wine podcast episode", "id"),
+        each("job news story offer deal repo photo title series program target object", "id"),
+        *(each(f"item {THINGS}", ending) for ending in _NUMBERED),
+    ]
+)
 _FRIEND_NAMES = each(_OTHERS, "id"), f"follows friendname {_OTHERS}"
 _TAG_NAMES = "tag", "tagname tagvalue keyword hashtag", "tagid"
-_WEIGHT_NAMES = "weight", f"plays playcount listens listencount count {QUANTITIES}", "clicks views"
+_WEIGHT_NAMES = (
+    "weight",
+    f"plays playcount listens listencount count {QUANTITIES}",
+    "clicks views",
+    "isrecommended votedup",  # false is weight 0
+)
 # One name a group, since a log may well have two of them.
 _EVENTS = (
     "event eventtype eventname action actiontype behavior behaviour behaviortype interaction "

@@ -9,7 +9,16 @@ from folkwalk.data.normaliser import as_kind
 from folkwalk.data.raw import column_option, option
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.schema import ALSO_ATTRIBUTES, MARKS, SCHEMA, THINGS, Column, TableName, each
+from folkwalk.data.schema import (
+    ALSO_ATTRIBUTES,
+    MARKS,
+    RARER_ITEM_NAMES,
+    SCHEMA,
+    THINGS,
+    Column,
+    TableName,
+    each,
+)
 from folkwalk.errors import FolkwalkError
 
 Positions = dict[str, int]  # our name for a column, and its place in the file
@@ -18,7 +27,10 @@ _FILES_OWN = (
     Column(
         "tags",
         "text",
-        usual_names=("tags", "taglist keywords hashtags labels topics bookshelves shelves"),
+        usual_names=(
+            "tags",
+            "taglist tagnames keywords hashtags labels topics bookshelves shelves",
+        ),
     ),
     Column("genres", "text", usual_names=("genres", "genre")),
     Column("value", "number", "A rating event's rating", usual_names=("eventvalue", "value")),
@@ -42,23 +54,30 @@ _FIELDS_OF: dict[TableName | None, set[str]] = {
     "items": {column.field for column in SCHEMA["items"]} | _MARKS | _TAGS,
 }
 _TYPED = re.compile(r":(token|float)(_seq)?$")
-_NOT_OF_A_NAME = re.compile(rf"\(\d+ ?(-|–|to) ?\d+\)|{_TYPED.pattern}|[\W_]")
+_NOT_OF_A_NAME = re.compile(rf"\(\d+ ?(-|–|to) ?\d+\)|{_TYPED.pattern}|\.\$\w+$|[\W_]")
 # Failing any usual name, one that ends like this will do.
 _ENDINGS = {
     "user": ("userid", "customerid"),
     "item": tuple(each(f"item {THINGS}", "id").split()),
     "url": ("uri", "permalink"),
 }
+_WHEN_DONE = re.compile(
+    r"(t|(last)?(watch|view|play|listen|read|click|visit|checkout|loan|action|interaction)(ed)?)"
+    r"(date|dat|dt|datetime|timestamp)"
+)
 _OF_AN_ORDER = re.compile(r"(order|invoice)(id|no|number)?$|lineitem|subtotal|financialstatus")
 _LIKELY = {
     "user": re.compile(r"user|mail|customer|member|owner|client|buyer|^who$|^by$|by$"),
     "item": re.compile(r"item|product|sku|code|title|name|id$"),
 }
-_CATALOGUES = {*each(f"item {THINGS}", "s").split(), "catalog", "catalogue", "inventory"}
+_CATALOGUE = re.compile(
+    rf"\b((item|{THINGS.replace(' ', '|')})(s|$| export| feed| metadata)|catalog(ue)?|inventory)\b"
+)
+_OWN_NOTES = {"note", "notes", "folder", "favorite", "unread", "readstatus"}
 _TRAITS = {"category", "categories", "categoryid", "brand", "genre", "author", "description"}
 # An attribute can be probed through rules, so a site's books and its people are not swept in.
 _CONFIDENTIAL = re.compile(
-    r"\b(e ?mail|phone|password|token|secret|ip|costs?|margin|profit|internal|private|notes?)\b"
+    r"\b(e ?mail|phone|password|token|secret|session|ip|costs?|margin|profit|internal|private|notes?)\b"
 )
 _UNNAMED = re.compile(r"(column|unnamed:) \d+|")
 _SHOWN_COLUMNS = 12
@@ -165,7 +184,8 @@ def match_columns(
     claim("friend", *_GROUPS["friend"])
     # Beside a user, a bare `id` numbers the rows and a bare `name` may be the user's.
     catalogue = "user" not in found and role != "saves"
-    catalogue &= role == "items" or "title" in simple or names_things(stem)
+    titled = "title" in simple and not ({*simple} & _OWN_NOTES and usual("time", simple))
+    catalogue &= role == "items" or titled or names_things(stem)
     claim("item", *_GROUPS["item"][:3], {"id"} if catalogue else set(), *_GROUPS["item"][3:])
     if not found and len(numbers := {"tagid", "id"} & set(simple)) == 1:
         claim("tag", *_GROUPS["tag"][:-1], {"name"} if "tag" in stem.lower() else set())
@@ -173,14 +193,18 @@ def match_columns(
             return found | {"tag number": simple.index(numbers.pop())}
     # What else stands on an order's line, such as its tags, is about the order or the customer.
     is_order = any(map(_OF_AN_ORDER.match, simple))
-    for field, groups in _GROUPS.items():
-        if not (is_order and field in ("tag", "tags", "description")):
-            claim(field, *groups)
+    unwanted = {"tag", "tags"} if is_order else set()
+    if "user" in found or is_order:  # a description beside a person is their review or their note
+        unwanted.add("description")
+    for field in (field for field in _GROUPS if field not in unwanted):
+        claim(field, *_GROUPS[field])
     claim("title", {"itemname", "lineitemname", "prodname", *each(THINGS, "name").split()})
     claim("title", {"description"} if is_order else {"name"} if "user" not in found else set())
     claim("available", {"active", "isactive"} if "user" not in found else set())
     if not found.keys() & {"item", "url", "title"}:
-        claim("item", ending("item"))
+        claim("item", ending("item"), {*RARER_ITEM_NAMES.split()}, {"itemdescription"})
+    if "user" in found and len(dated := set(filter(_WHEN_DONE.fullmatch, simple))) == 1:
+        claim("time", dated)
     if "item" not in found:
         claim("url", ending("url"))
     for stand_in in ("url", "title"):
@@ -211,7 +235,7 @@ def spare_names(names: Sequence[str], found: Positions) -> list[str]:
 
 def names_things(stem: str) -> bool:
     """Whether a file or table is named as a catalogue is."""
-    return not _CATALOGUES.isdisjoint((as_kind(stem) or "").split())
+    return bool(_CATALOGUE.search(as_kind(stem) or ""))
 
 
 def is_personal(names: Sequence[str], found: Positions, stem: str, role: TableName | None) -> bool:
@@ -222,8 +246,9 @@ def is_personal(names: Sequence[str], found: Positions, stem: str, role: TableNa
     if role is not None:
         return role == "saves" and (not spare or bool(found.keys() & {"title", "url"}))
     own_rating = "rating" in found and simplify(names[found["rating"]]).startswith(("my", "your"))
-    bookmarks = "time" in found and found["item"] == found.get("url") and "available" not in found
-    return own_rating or (bookmarks and not names_things(stem))
+    kept = found["item"] == found.get("url") or not _OWN_NOTES.isdisjoint(spare)
+    kept &= "time" in found and "available" not in found
+    return own_rating or (kept and not names_things(stem))
 
 
 def _usable(
@@ -232,8 +257,6 @@ def _usable(
     """The columns that the file's role has a use for."""
     if "event" not in found or "rating" in found:
         found.pop("value", None)
-    if "user" in found or role == "saves":  # then it is a review, or somebody's own note
-        found.pop("description", None)
     if is_personal(names, found, stem, role):
         return found
     simple = set(map(simplify, names))
@@ -258,20 +281,31 @@ def _usable(
         del found["friend"]  # whom an item was shared with is not a friendship
     for field in needed:
         if field not in found:
-            raise missing_column(field, names, label)
+            raise missing_column(field, names, label, _is_beside_the_point(field, names, stem))
     return found
 
 
-class NoItemColumn(FolkwalkError):
-    """As a list of people has none."""
+class OtherTable(FolkwalkError):
+    """A list of other things than items, such as aisles or people, which a folder may hold."""
 
 
-def missing_column(field: str, names: Sequence[str], label: str) -> FolkwalkError:
+def _is_beside_the_point(lacking: str, names: Sequence[str], stem: str) -> bool:
+    """Such a list is named for its first column: `aisles` for `aisle_id`."""
+    noun, words = simplify(names[0]).removesuffix("id"), (as_kind(stem) or "").split()
+    # After "user" may come what they did, as in user_ratings.
+    words = words[-1:] if usual("user", map(simplify, names)) and "dataset" not in words else words
+    is_named = len(noun) > 2 and any(word.startswith(noun[:-1]) for word in words)
+    return lacking == "item" and is_named and not _OF_AN_ORDER.match(noun)
+
+
+def missing_column(
+    field: str, names: Sequence[str], label: str, is_other: bool = False
+) -> FolkwalkError:
     hint = _LIKELY.get(field, re.compile(field))
     likely = sorted(names, key=lambda name: not hint.search(simplify(name)))
     shown = ", ".join(repr(name[:40]) for name in likely[:_SHOWN_COLUMNS])
     more = f" and {len(names) - _SHOWN_COLUMNS} more" if len(names) > _SHOWN_COLUMNS else ""
-    return (NoItemColumn if field == "item" else FolkwalkError)(
+    return (OtherTable if is_other else FolkwalkError)(
         f"{label}: no {field} column among {shown}{more}. Name it with {column_option(field)}, "
         f"give positions from 0 if there is no header, or check {option('separator')}."
     )

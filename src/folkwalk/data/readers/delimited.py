@@ -47,6 +47,8 @@ def read_delimited(content: bytes, request: Request) -> list[RawTable]:
         cells, most = layout.width * text.count("\n"), max(limits.SPARSE_CELLS, 2 * len(text))
         limits.check(request.label, cells, most, "mostly empty cells", "Remove the empty lines.")
 
+    if '\\"' in text:
+        text = _with_quotes_doubled(text, layout.separator)
     body = _parse_unquoted(text, layout, request.label)
     if body is None:
         body = _parse_regular(text, layout)
@@ -60,6 +62,14 @@ def read_delimited(content: bytes, request: Request) -> list[RawTable]:
     if layout.lines_above > 1:
         table.remarks.append(f"header on line {layout.lines_above}")
     return [table]
+
+
+def _with_quotes_doubled(text: str, separator: str) -> str:
+    r"""MySQL and Spark write \" in a quoted cell. A cell that is sound as it stands is left so."""
+    inside = f"[^{re.escape(separator)}\n]"
+    sound, escaped = r'"(?:[^"]++|"")*+"', r'"(?:[^"\\]++|\\.)*+"'
+    cells = re.compile(rf"(?<!{inside})(?:{sound}|({escaped}))(?!{inside})")
+    return cells.sub(lambda cell: cell[0].replace('\\"', '""') if cell[1] else cell[0], text)
 
 
 def _check_line_lengths(content: bytes, label: str) -> None:

@@ -14,7 +14,7 @@ _DOCUMENT = re.compile(
 )
 _HELD_OUT_WORD = r"(test|testing|val|valid|validation|dev|eval|holdout|held[-_ ]?out)\d*"
 _HELD_OUT = re.compile(rf"^{_HELD_OUT_WORD}($|[-_. ])|[-_. ]{_HELD_OUT_WORD}$", re.I)
-PEOPLE = re.compile(r"users|members|customers|people|profiles", re.I)
+_ABOUT_PEOPLE = re.compile(r"users|members|customers|people|profiles", re.I)
 _HIDDEN = (".", "_", "~$")  # also Spark's markers, macOS's zip extras and Excel's lock files
 _BY_SUFFIX = (".inter", ".item")  # RecBole names its files alike, and tells them apart by these
 _INNER = "a folder within the folder"
@@ -96,7 +96,7 @@ def _not_data(file: File) -> str | None:
 def not_for_learning(stem: str) -> str | None:
     if _HELD_OUT.search(stem):
         return "named as held-out data (name the file itself to read it)"
-    if PEOPLE.fullmatch(stem):
+    if _ABOUT_PEOPLE.fullmatch(stem):
         return "named as a list of people (name the file itself to read it)"
     return None
 

@@ -1,6 +1,7 @@
 """Which reader a file goes to."""
 
 import re
+from pathlib import Path
 
 from folkwalk.data.readers.bookmarks import read_netscape
 from folkwalk.data.readers.delimited import read_delimited
@@ -23,6 +24,7 @@ _READERS = {
     )
     for suffix in suffixes.split()
 }
+_PARTS_OF_AN_EXPORT = "ratings", "reviews", "watched", "watchlist", "diary"
 _OTHER_SPREADSHEETS = (".xls", ".ods", ".numbers")
 SUFFIXES = {*_READERS, ".xlsx", ".xlsm", *_OTHER_SPREADSHEETS}
 
@@ -33,7 +35,11 @@ def read_tables(file: File, role: TableName | None, options: ReadOptions) -> lis
         raise FolkwalkError(f"{file.label}: this format is not read. Save it as xlsx or CSV.")
     content = file.content()
     options = options.for_file(file.base_name, file.stem, presets=file.presets)
-    request = Request(file.label, file.stem, role, options, file.presets is not None)
+    # One person's export is named for them, or its folder is.
+    folder = Path(file.label).parent.stem if file.stem.lower() in _PARTS_OF_AN_EXPORT else ""
+    request = Request(
+        file.label, file.stem, role, options, file.presets is not None, folder or file.stem
+    )
     if content.startswith(SQLITE_START):
         raise FolkwalkError(f"{file.label} is a SQLite database. Unpack it, and name that file.")
     if file.suffix in (".xlsx", ".xlsm") or content.startswith(b"PK\3\4"):

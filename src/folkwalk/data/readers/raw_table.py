@@ -25,6 +25,7 @@ class Request:
     role: TableName | None
     options: ReadOptions
     is_published: bool = False  # then its spare columns are known to be of no use
+    owner: str = ""  # whose it is, should it be one person's
 
     def is_personal(self, names: Sequence[str], positions: Positions) -> bool:
         return is_personal(names, positions, self.stem, self.role)
@@ -50,9 +51,10 @@ class RawTable:
     is_personal: bool = False
 
     def give_to_owner(self) -> None:
-        """One person's export has no user column. The file is named for them."""
-        self.cells, self.is_personal = self.cells.with_columns(user=pl.lit(self.request.stem)), True
-        self.remarks.append(f"the saves of {self.request.stem}")
+        """One person's export has no user column."""
+        owner = self.request.owner
+        self.cells, self.is_personal = self.cells.with_columns(user=pl.lit(owner)), True
+        self.remarks.append(f"the saves of {owner}")
         self.ignore("description", *self.attributes)
 
     @property

@@ -14,9 +14,9 @@ from folkwalk.data.implied import Implied
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.notes import Note
 from folkwalk.data.raw import option
-from folkwalk.data.readers.columns import NoItemColumn
+from folkwalk.data.readers.columns import OtherTable
 from folkwalk.data.readers.files import disk_file, opening
-from folkwalk.data.readers.folders import PEOPLE, archive_files, choose_data, folder_files, skipped
+from folkwalk.data.readers.folders import archive_files, choose_data, folder_files, skipped
 from folkwalk.data.readers.formats import SUFFIXES, read_tables
 from folkwalk.data.readers.headings import Heading, check_headings, check_users
 from folkwalk.data.readers.lookups import looked_up, needs_others
@@ -129,10 +129,8 @@ def _tables_at(
     for file in choose_data(with_published(files, notes), notes):
         try:
             tables = read_tables(file, role, options)
-        except NoItemColumn:
-            if not PEOPLE.search(file.stem):
-                raise
-            notes.append(skipped(file.label, "a list of people"))
+        except OtherTable:
+            notes.append(skipped(file.label, "a list of something other than items"))
             continue
         for table in tables:
             if {"item_id", "score", "rank", "source"} <= set(table.names):

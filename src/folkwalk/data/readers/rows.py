@@ -14,8 +14,8 @@ from folkwalk.data.readers.raw_table import RawTable
 from folkwalk.data.readers.tag_lists import tag_lists
 from folkwalk.data.schema import QUANTITIES
 
-# As exports spell a missing user. "NA" and "nan" may be someone's name.
-_NOBODY = ["NULL", "null", r"\N", "NaN", "N/A"]
+# As exports spell a missing id. "NA" and "nan" may be someone's name.
+_NOBODY = ["NULL", "null", r"\N", "NaN", "N/A", "undefined", "(not set)"]
 _RATING_KINDS = ["rating", "rate", "rated", "review"]
 _MOST_KINDS = 100  # a column with more holds names, such as those of concerts
 
@@ -23,8 +23,13 @@ _MOST_KINDS = 100  # a column with more holds names, such as those of concerts
 def normalised_rows(table: RawTable) -> pl.DataFrame:
     """Under the schema's names, with "tags" and "genres" as lists. Users may be missing."""
     table.check_shapes()
-    if "event" in table.cells:
-        _sort_out_kinds(table)
+    kinds = table.cells["event"].n_unique() if "event" in table.cells else 0
+    if kinds > _MOST_KINDS and _is_guessed(table, "event"):
+        table.ignore("event", "value")
+    # A search in a log of all that happens, or a row that only adds a picture to a catalogue.
+    if "item" in table.cells and ("event" in table.cells or table.attributes):
+        what = "events" if "user" in table.cells else "rows"
+        table.leave_out(_without_blanks(table.cells["item"]).is_null(), f"{what} with no item")
     special = {"user": _users, "time": _times, "weight": _weights, "value": _rating_values}
     columns = []
     for field in (field for field in table.cells.columns if field in FIELDS):
@@ -54,18 +59,15 @@ def _is_guessed(table: RawTable, field: str) -> bool:
     return field not in stated_columns(table.request.options)
 
 
-def _sort_out_kinds(table: RawTable) -> None:
-    if _is_guessed(table, "event") and table.cells["event"].n_unique() > _MOST_KINDS:
-        table.ignore("event", "value")
-    elif table.cells["item"].has_nulls():  # such as a search, or a visit to the front page
-        itemless = table.cells["item"].is_null() & table.cells["event"].is_not_null()
-        table.leave_out(itemless, "events with no item")
+def _without_blanks(ids: pl.Series) -> pl.Series:
+    if ids.dtype == pl.String and (missing := ids.is_in(_NOBODY)).any():
+        return ids.set(missing, None)
+    return ids
 
 
 def _users(table: RawTable) -> pl.Series:
     raw = table.raw("user")
-    if raw.cells.dtype == pl.String and (missing := raw.cells.is_in(_NOBODY)).any():
-        raw.cells = raw.cells.set(missing, None)
+    raw.cells = _without_blanks(raw.cells)
     return normalised_column(replace(FIELDS["user"], required="friend" in table.cells), raw)
 
 
@@ -99,7 +101,10 @@ def _times(table: RawTable) -> pl.Series:
             f"or read it as a date with {column_option('time', raw.name)}"
         )
         raw.refuse(small & (2 * small.sum() > times.count()), rule)
-    if "user" in table.cells and 0 < 2 * (negative := counts < 0).sum() < times.count():
+    negative = (counts < 0) & ("user" in table.cells) | (counts == 0) & (
+        2 * small.sum() < len(small)
+    )
+    if 0 < 2 * negative.sum() < times.count():
         table.remarks.append(f"times before 1970 taken as unknown: {negative.sum():,}")
         return times.set(negative.fill_null(False), None)
     return times

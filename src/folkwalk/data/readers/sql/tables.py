@@ -47,7 +47,8 @@ def database_tables(
         relations = database.relations()
 
         def request(name: str, role: TableName | None, kind: str = "table") -> Request:
-            return Request(f"{address.label}, {kind} {name}", name, role, options.for_file(name))
+            label = f"{address.label}, {kind} {name}"
+            return Request(label, name, role, options.for_file(name), owner=name)
 
         choices = []
         for role, text in named:
