@@ -77,7 +77,8 @@ _OWN_NOTES = {"note", "notes", "folder", "favorite", "unread", "readstatus"}
 _TRAITS = {"category", "categories", "categoryid", "brand", "genre", "author", "description"}
 # An attribute can be probed through rules, so a site's books and its people are not swept in.
 _CONFIDENTIAL = re.compile(
-    r"\b(e ?mail|phone|password|token|secret|session|ip|costs?|margin|profit|internal|private|notes?)\b"
+    r"\b(e ?mail|phone|password|token|secret|session|ip"
+    r"|costs?|margin|profit|internal|private|notes?)\b"
 )
 _UNNAMED = re.compile(r"(column|unnamed:) \d+|")
 _SHOWN_COLUMNS = 12
