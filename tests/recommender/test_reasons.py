@@ -163,3 +163,14 @@ def test_each_seed_shows_in_the_top_ten(seeds):
     assert fitted.recommend_for(**seeds, k=30, why=True)[:10].equals(listed)
     rest = fitted.recommend_for(**seeds, k=9, deny=listed["item_id"][:1])
     assert rest["item_id", "score"].equals(listed[1:]["item_id", "score"])
+
+
+def test_more_like_this_is_about_the_item_and_not_what_everyone_has():
+    random = np.random.default_rng(2)
+    hits = [
+        {"user_id": row["user_id"], "item_id": f"hit{random.integers(10)}"} for row in genre_saves()
+    ]
+    fitted = fw.fit(fw.Dataset(saves=[*genre_saves(), *hits]))
+    found = fitted.similar_items([f"{genre}{n}" for genre in GENRES[1:] for n in range(10)])
+    alike = [genre_of(a) == genre_of(b) for a, b in found["similar_to", "item_id"].rows()]
+    assert np.mean(alike) > 0.95

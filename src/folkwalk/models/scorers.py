@@ -48,6 +48,10 @@ class Scorer(ABC):
         """What is left out of each query's list, unless it asks for that too."""
         return queries.seen
 
+    def answering(self, queries: Queries) -> "Scorer":
+        """A model may score "more like this" in another way than it scores for people."""
+        return self
+
     def boosted(self, scores: Array, factors: Array | float) -> Array:
         """The scores of items whose odds are multiplied so."""
         return np.asarray(scores * factors, np.float32)

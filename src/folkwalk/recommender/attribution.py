@@ -12,7 +12,7 @@ class Tracer:
     """Follows the scores of each query's items back to that query's seeds."""
 
     def __init__(self, scorer: Scorer, queries: Queries, items: Sparse) -> None:
-        self._scorer = scorer
+        self._scorer = scorer = scorer.answering(queries)
         self.askers, self.listed = items.row_of_each_edge(), items.indices
         contributions = scorer.contributions(queries, items)
         self.routes = list(contributions)

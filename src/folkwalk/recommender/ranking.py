@@ -92,7 +92,7 @@ class Ranker:
 
     def _best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Ranked:
         view = self._view
-        lists = view.scorer.best(queries, candidates, length)
+        lists = view.scorer.answering(queries).best(queries, candidates, length)
         if self._claims is not None:
             lists = self._claims.honoured(lists, candidates)
         walked, order = lists.nodes != NO_NODE, view.scorer.fallback()

@@ -1,6 +1,5 @@
 """Gives each of a visitor's seeds its share of their list."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +45,7 @@ def claims(view: View, query: Queries, picked: Nodes) -> Claims | None:
     if not (scorer.shares_among_seeds and 1 < count <= _PAGE):
         return None
     seeds, seen = _one_a_row(picked, count), query.seen.take(np.zeros(count, np.int32))
-    alone = replace(Queries.of_visitors(*seeds), likeness=False)
+    alone = Queries.of_visitors(*seeds)
     own = scorer.best(alone, CandidateFilter(view.visible.items, seen), _ITEMS_A_SEED).nodes
     (best,), (curve,) = scorer.best(
         query, CandidateFilter(view.visible.items, query.seen), count * _ITEMS_A_SEED

@@ -4,7 +4,6 @@ import numpy as np
 
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.blend import ItemFactors
-from folkwalk.kernels.jit import Array
 
 # Tracing costs listed items × seed nodes, and a walk starts from no more than about this many.
 _MOST_TRACED = 500
@@ -22,7 +21,7 @@ def strongest(seed: Sparse) -> Sparse:
 
 def factor_origins(item_factors: ItemFactors, seed: Sparse, listed: Sparse) -> Sparse:
     """A factor score is a sum over the seed's items (Hu, Koren and Volinsky 2008, section 5)."""
-    factors, gram = _floats(item_factors.factors), _floats(item_factors.gram)
+    factors, gram = item_factors.factors["lanes"], item_factors.gram["lanes"]
     parts = []
     for query in range(seed.height):
         items, strengths = seed.row(query)
@@ -38,7 +37,3 @@ def own_origins(held: Sparse, listed: Sparse) -> Sparse:
     """A repeat comes of having had that very item."""
     had = held.has(listed.row_of_each_edge(), listed.indices)
     return Sparse.one_each(np.where(had, listed.indices, -1), listed.width)
-
-
-def _floats(block: Array) -> Array:
-    return block.view(np.float32).reshape(len(block), -1)

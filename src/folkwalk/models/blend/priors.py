@@ -10,6 +10,8 @@ from folkwalk.models.blend.item_features import Timeline, popularity_features
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 
+_DEFAULT_CANDIDATES = 100
+
 
 class ItemPriors:
     def __init__(self, weighted: WeightedGraph, weights: Weights, factor_lengths: Array) -> None:
@@ -47,3 +49,5 @@ class ItemPriors:
             )
         #: Every item, in the best order for someone of whom nothing is known.
         self.for_cold_start = graph.order_by("blend", cold_start_merit)
+        #: Their best are candidates for everyone, though no walk reaches them.
+        self.default_candidates = self.for_cold_start[:_DEFAULT_CANDIDATES]

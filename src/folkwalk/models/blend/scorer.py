@@ -10,7 +10,7 @@ import numpy as np
 from folkwalk.data.rows import NOBODY, select
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.blend import ItemFactors, Prior, blend
-from folkwalk.kernels.jit import Array, frozen
+from folkwalk.kernels.jit import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.history import History
@@ -18,6 +18,7 @@ from folkwalk.models.blend.origins import factor_origins, own_origins, strongest
 from folkwalk.models.blend.priors import ItemPriors
 from folkwalk.models.blend.routes import FACTOR_SCORES, PARTS, ROUTES
 from folkwalk.models.blend.seeds import Seeder
+from folkwalk.models.blend.similar import Overexposure, directions, likeness_weights
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.queries import Queries
@@ -25,8 +26,6 @@ from folkwalk.models.scorers import WalkScorer
 from folkwalk.walks.beam import Beam, BeamExecutor
 from folkwalk.walks.lists import CandidateFilter, Lists
 
-# What a cold-start user would get is a candidate for everyone, though no walk reaches it.
-_DEFAULT_CANDIDATES = 100
 _SUMMARY_USERS, _SUMMARY_ITEMS = 200, 100
 
 
@@ -45,7 +44,12 @@ class BlendScorer(WalkScorer):
     shares_among_seeds = True
 
     def __init__(
-        self, weighted: WeightedGraph, factors: ItemFactors, weights: Weights, beam: Beam
+        self,
+        weighted: WeightedGraph,
+        factors: ItemFactors,
+        weights: Weights,
+        beam: Beam,
+        priors: Overexposure | None = None,
     ) -> None:
         self._beam, beam = beam, weighted.hyperparameters.widened(beam)
         routes = [
@@ -62,8 +66,11 @@ class BlendScorer(WalkScorer):
         self._tables: dict[BeamExecutor, tuple[Array, Array]] = {}
         self._local = threading.local()
 
-        self._priors = ItemPriors(weighted, weights, factors.lengths)
-        self._prior = Prior(self._priors.total, self._priors.for_cold_start[:_DEFAULT_CANDIDATES])
+        self._priors = priors or ItemPriors(weighted, weights, factors.lengths)
+        self._prior = Prior(self._priors.total, self._priors.default_candidates)
+
+    def answering(self, queries: Queries) -> "BlendScorer":
+        return self._for_likeness if queries.likeness else self
 
     def best(self, queries: Queries, candidates: CandidateFilter, length: int) -> Lists:
         nodes = np.full((len(queries), length), NO_NODE, np.int32)
@@ -74,7 +81,7 @@ class BlendScorer(WalkScorer):
     def seen(self, queries: Queries) -> Sparse:
         """With a goal, an item that has not reached it can still be listed."""
         seen, weighted = queries.seen, self.weighted
-        if weighted.hyperparameters.goal is None or queries.likeness:
+        if weighted.hyperparameters.goal is None:
             return seen
         events = queries.events()
         reached = select(events, weighted.reaches_goal(events))
@@ -100,7 +107,7 @@ class BlendScorer(WalkScorer):
     def _own_gains(self, queries: Queries, history: History | None = None) -> Sparse:
         """What each of a query's own items adds to its score, for being one."""
         items = queries.items
-        if self._priors.own is None or queries.likeness:
+        if self._priors.own is None:
             return Sparse.empty(*items.shape)
         gains = self._weights.score(self.own_features(queries, history))
         return items.with_values(gains + self._priors.own[items.indices])
@@ -139,12 +146,9 @@ class BlendScorer(WalkScorer):
             parts = {id: v * (1 + self._weights["own:walks"] * had) for id, v in parts.items()}
             parts["own"] = own.at(entries, items.indices)
             reached |= had
-        if not queries.likeness:
-            parts |= {part: values[items.indices] for part, values in self._priors.parts.items()}
-            reached |= (
-                np.isin(items.indices, self._prior.default_candidates)
-                & ~queries.are_blank()[entries]
-            )
+        parts |= {part: values[items.indices] for part, values in self._priors.parts.items()}
+        by_default = np.isin(items.indices, self._prior.default_candidates)
+        reached |= by_default & ~queries.are_blank()[entries]
         return {part: values * reached for part, values in parts.items()}
 
     def sources(self) -> dict[str, float]:
@@ -217,7 +221,7 @@ class BlendScorer(WalkScorer):
             own.arrays(),
             self._weights["own:walks"],
             self._factors,
-            self._no_prior if queries.likeness else self._prior,
+            self._prior,
             *self._scratch(),
             candidates.arrays(),
             nodes,
@@ -228,10 +232,10 @@ class BlendScorer(WalkScorer):
         return Extracted(Lists(nodes, scores), names, route_scores, maxima)
 
     @cached_property
-    def _no_prior(self) -> Prior:
-        return Prior(
-            frozen(np.zeros(self.graph.items, np.float32)), self._prior.default_candidates[:0]
-        )
+    def _for_likeness(self) -> "BlendScorer":
+        weighted, priors = self.weighted, Overexposure(self.weighted, self.fallback())
+        weights = likeness_weights(weighted)
+        return BlendScorer(weighted, directions(self._factors), weights, self._beam, priors)
 
     def _unfiltered(self, queries: Queries) -> CandidateFilter:
         return CandidateFilter(self.graph.rows.item_available, queries.seen)
