@@ -46,7 +46,7 @@ class Filter:
         for mask in matches(view, "where", options.get("where")):
             self._keep(mask)
         for mask in matches(view, "unless", options.get("unless")):
-            self._keep(~mask)
+            self._allowed = self._allowed > mask
         if (since := options.get("since")) is not None:
             if (earliest := as_time(since)) is None:
                 raise FolkwalkError(f"since is {shown(since)}; give a date such as 2024-01-31.")

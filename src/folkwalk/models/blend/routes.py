@@ -12,7 +12,9 @@ from typing import Literal
 
 import numpy as np
 
+from folkwalk.data.rows import NOBODY, select
 from folkwalk.graph.relation import Relation
+from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
@@ -80,6 +82,22 @@ def _related_topics(weighted: WeightedGraph) -> Walk:
     tags = Scale(item_tags.degrees(-0.75)) @ Step(item_tags, fan_out_scale=1 / 10)
     tags @= Scale(item_tags.T.degrees(-0.6))
     return tags @ _tagged(weighted, item_tags, 1 / 2) @ Scale(item_tags.degrees(-0.2))
+
+
+def _site_tags(weighted: WeightedGraph) -> Walk:
+    """The cosine of the tags that the site itself gave, such as genres."""
+    rows, shape = weighted.graph.rows, weighted.item_tags.shape
+
+    def make() -> Sparse:
+        given = select(rows.taggings, rows.taggings.user == NOBODY)
+        tags = Sparse.from_pairs(given.item, given.tag, 1, shape)
+        return tags.scale_columns(
+            np.log(shape[0] / np.maximum(tags.column_counts(), 1))
+        ).unit_rows()
+
+    tags = weighted.graph.relation("blend/site_tags", shape, make)
+    savers = weighted.savers
+    return Step(tags) @ Step(tags.T.pruned_by("popular", lambda: 1 + savers), fan_out_scale=2)
 
 
 def _own_tags(weighted: WeightedGraph) -> Walk:
@@ -195,6 +213,8 @@ ROUTES = (
           _prior(0.8, 0.2, 0.2), _UNUSED, "items", _related_topics),
     Route("recent_tags", "recent topics", "tags",
           _UNUSED, _prior(1.1, 0.5, 0.5), "items/fading", _related_topics),
+    Route("site_tags", "the site's tags", "tags",
+          _UNUSED, _UNUSED, "items", _site_tags),
     Route("user_tags", "own tags", "tags",
           _prior(0.1, 0.5, 0.4), _prior(0.1, 0.3), "tags", _own_tags),
     Route("seed_tags", "chosen tags", "tags",

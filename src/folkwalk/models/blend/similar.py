@@ -31,11 +31,12 @@ class Overexposure:
 
 
 def likeness_weights(weighted: WeightedGraph) -> Weights:
-    trust = weighted.hyperparameters.tag_trust
     values = {
         "factors:linear": 2,
         "users:linear": 1.5,
-        "tag_cosine:linear": 3 * trust,
+        "tag_cosine:linear": 2,
+        "tag_cosine:root": 1,
+        "site_tags:linear": 4,
         "words:linear": 3,
         "new_words:linear": 3,
         "seed_tags:root": 6,  # an item that has no node yet is known by its tags
