@@ -27,7 +27,7 @@ class Matrices:
     def __init__(self, data: fw.Dataset) -> None:
         rows = data.rows
         self.users, self.items, self.tags = rows.user_count, rows.item_count, rows.tag_count
-        user, item, tag, _ = self.taggings = rows.taggings
+        user, item, tag, _ = self.taggings = rows.taggings[:4]
 
         def counts(first, second, shape, values=None):
             values = np.ones(len(first)) if values is None else values
@@ -40,7 +40,7 @@ class Matrices:
         self.UI = self.P.sign()
         self.UT = counts(user, tag, (self.users, self.tags))
         self.IT = counts(item, tag, (self.items, self.tags))
-        listed = counts(*rows.friendships[::-1], (self.users, self.users))
+        listed = counts(*rows.friendships[1::-1], (self.users, self.users))
         self.F = sp.csr_array(listed + sp.diags_array(listed.sum(axis=0) == 0, dtype=np.float32))
         self.history = sp.csc_array(col(self.UI.T))
 

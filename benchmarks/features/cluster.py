@@ -10,7 +10,7 @@ import folkwalk as fw
 import folkwalk.spark as fs
 from benchmarks.common import THREADS, seconds
 from benchmarks.features.questions import BATCH
-from benchmarks.features.site import MIDDLE, Site
+from benchmarks.features.site import MIDDLE, RULES, Site
 
 
 def _empty_job(users: DataFrame, site: Site) -> None:
@@ -74,6 +74,14 @@ def measure(
         seconds(lambda: on_spark(**options)),
         least(**options),
     )
+    rules = {rule: each for rules in RULES.values() for rule, each in rules.items()}
+    add("a batch, with every rule", beside, seconds(lambda: on_spark(**rules)), least(**rules))
+    recent = pl.DataFrame([row for n, id in enumerate(crowd) for row in site.events(id, n, "view")])
+    spent = seconds(lambda: on_spark(recent=spark.createDataFrame(recent.to_arrow())))
+    joining = seconds(
+        lambda: spark.createDataFrame(recent.to_arrow()).join(users, "user_id").toArrow()
+    )
+    add("a batch, with recent events", f"{beside}; a join", spent, least(recent=recent) + joining)
     denied = site.folder / "denied.parquet"
     spent = seconds(lambda: on_spark(deny=spark.read.parquet(str(denied))))
     joining = seconds(lambda: spark.read.parquet(str(denied)).join(users, "user_id").toArrow())

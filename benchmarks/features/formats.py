@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import sqlite3
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -28,9 +30,14 @@ def coded(saves: pl.DataFrame) -> None:
     time = pl.col("timestamp")
     form = _LOCAL_TIME if "." in str(saves["timestamp"][0]) else _ISO_TIME
     saves.with_columns(
-        pl.col("user_id", "item_id").cast(_codes()),
+        pl.col("user_id", "item_id", "^event$").cast(_codes()),
         time.str.to_datetime(form) if saves["timestamp"].dtype == pl.String else time,
     ).group_by("user_id", "item_id").agg(pl.col("weight").sum(), time.min())
+
+
+def _selected(database: Path) -> pl.DataFrame:
+    with closing(sqlite3.connect(database)) as connection:
+        return pl.read_database("SELECT * FROM plays", connection)
 
 
 def features(site: Site) -> Iterator[Feature]:
@@ -49,6 +56,12 @@ def features(site: Site) -> Iterator[Feature]:
     with zipfile.ZipFile(zipped := folder / "plays.zip", "w", zipfile.ZIP_DEFLATED, 1) as archive:
         archive.write(csv, csv.name)
     yield file("zip", zipped, lambda path: pl.read_csv(zipfile.ZipFile(path).read(csv.name)))
+
+    with closing(sqlite3.connect(database := folder / "site.db")) as connection, connection:
+        connection.execute(f"CREATE TABLE plays ({', '.join(saves.columns)})")
+        marks = ", ".join("?" * saves.width)
+        connection.executemany(f"INSERT INTO plays VALUES ({marks})", as_text.iter_rows())
+    yield file("SQLite", database, _selected)
 
     german = saves.with_columns(
         pl.col("timestamp").dt.to_string(_LOCAL_TIME), weight=pl.col("weight") / 4

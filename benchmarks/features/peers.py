@@ -105,7 +105,7 @@ def _folkrank(m: Matrices, model):
 def _in_order(order: Callable[[fw.Dataset, sp.csr_matrix], Callable]) -> Callable[..., Peer]:
     def fitted(_, data: fw.Dataset) -> Peer:
         saves = held(data)
-        user, item, _, _ = data.rows.taggings  # what one has tagged is seen too
+        user, item, *_ = data.rows.taggings  # what one has tagged is seen too
         saves += sp.csr_matrix((np.ones(len(user), np.float32), (user, item)), saves.shape)
         head = order(data, saves)
 
@@ -163,7 +163,7 @@ def _fusion(model, data: fw.Dataset) -> Peer:
 
 def _plsa(model, data: fw.Dataset) -> Peer:
     """Only a floor: each round's three passes over the edges, without the rest of EM."""
-    saves, (_, item, tag, _) = held(data), data.rows.taggings
+    saves, (_, item, tag, *_) = held(data), data.rows.taggings
     shape = data.rows.tag_count, data.rows.item_count
     counts = sp.vstack([saves, sp.csr_matrix((np.ones(len(tag), np.float32), (tag, item)), shape)])
     random = np.random.default_rng(0)

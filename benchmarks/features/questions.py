@@ -1,5 +1,6 @@
 """What a fitted model is asked. A plain list is set beside a peer's, and the rest beside that."""
 
+import json
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +9,7 @@ import scipy.sparse as sp
 
 import folkwalk as fw
 from benchmarks.features.peers import K, Peer, best
-from benchmarks.features.site import MIDDLE, Site
+from benchmarks.features.site import MIDDLE, RULES, Site
 from benchmarks.features.table import Feature, Request
 from benchmarks.scipy_walks import Matrices
 from folkwalk.models.scorers import WalkScorer
@@ -23,6 +24,10 @@ def _get(path: str, **values) -> Request:
 
 def _post(**values) -> Request:
     return Request("POST", "/api/recommend", values)
+
+
+def _parsed(events: list[dict[str, str]]) -> pl.DataFrame:
+    return pl.DataFrame(events).with_columns(pl.col("timestamp").str.to_datetime())
 
 
 def features(site: Site, model: fw.Recommender, peer: Peer, saved) -> Iterator[Feature]:
@@ -121,6 +126,43 @@ def features(site: Site, model: fw.Recommender, peer: Peer, saved) -> Iterator[F
         [*ask, *(f"--tagged={name}" for name in topics), "--since", since],
         lambda n: _get("recommend", user=user(n), tagged=topics, since=since),
     )
+    for name, rules in RULES.items():
+        flags = [f"--{rule.replace('_', '-')}={json.dumps(each)}" for rule, each in rules.items()]
+        yield Feature(
+            name,
+            lambda n, rules=rules: model.recommend(user(n), **rules),
+            "a list",
+            plain,
+            [*ask, *flags],
+            lambda n, rules=rules: _post(user=user(n), **rules),
+        )
+    every_rule = {rule: each for rules in RULES.values() for rule, each in rules.items()}
+    yield Feature(
+        "a batch, with every rule",
+        lambda _: model.recommend(crowd, **every_rule),
+        "a batch",
+        int,
+        request=lambda _: _post(users=crowd, **every_rule),
+        beyond=("a batch",),
+    )
+    yield Feature(
+        "repeats",
+        lambda n: model.recommend(user(n), include_seen=True),
+        "a list",
+        plain,
+        [*ask, "--include-seen"],
+        lambda n: _post(user=user(n), include_seen=True),
+    )
+    for name, kind in (("recent events", "view"), ("impressions", "impression")):
+        pl.DataFrame(site.events(user(0), 0, kind)).write_csv(file := site.folder / f"{kind}.csv")
+        yield Feature(
+            name,
+            lambda n, kind=kind: model.recommend(user(n), recent=site.events(user(n), n, kind)),
+            "a list, the peer's fold-in, and polars reads the rows",
+            lambda n, kind=kind: (newcomer[1](n), _parsed(site.events(user(n), n, kind))),
+            [*ask, "--recent", file],
+            lambda n, kind=kind: _post(user=user(n), recent=site.events(user(n), n, kind)),
+        )
     walks_back = isinstance(model.scorer, WalkScorer)
 
     def ways_back(turn: int, count: int) -> None:

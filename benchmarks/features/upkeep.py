@@ -108,6 +108,14 @@ def features(site: Site, model: fw.Recommender, saved: Path) -> Iterator[Feature
         ["evaluate", site.files, *chosen, "--split", 0.2, "--no-ablation"],
         after=("read all",),
     )
+    yield Feature(
+        "evaluate, replaying the future",
+        lambda _: str(
+            fw.evaluate(site.data, settings, ablate=False, **options | {"split": "future"})
+        ),
+        "three of the same, one for each cutoff",
+        lambda _: by_hand([settings] * 3),
+    )
     if free_ranges(settings):
         tried = []
         yield Feature(
