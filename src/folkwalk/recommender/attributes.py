@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.attributes import values_of
-from folkwalk.data.codes import rank_words
+from folkwalk.data.codes import factorize, rank_words
 from folkwalk.data.readers.columns import simplify
 from folkwalk.data.texts import Texts
 from folkwalk.errors import FolkwalkError, shown
@@ -65,12 +65,14 @@ class Attribute(Values):
     """One of the catalogue's columns. Letter case does not matter, nor how a number is spelled."""
 
     def __init__(self, name: str, cells: pl.Series) -> None:
-        rows = values_of(cells)
+        distinct, cell_of_item = factorize(cells)
+        rows = values_of(distinct)
         keys, [codes] = rank_words([rows["value"].str.to_lowercase()])
         self._keys = texts = Texts.of(keys)
-        shape = len(cells), len(keys)
-        make = partial(Sparse.from_pairs, rows["item"].to_numpy(), codes, 1, shape)
-        super().__init__(name, Relation(ArrayCache(), name, shape, make), partial(_find, texts))
+        of_cells = Sparse.from_pairs(rows["item"].to_numpy(), codes, 1, (len(distinct), len(keys)))
+        make = partial(of_cells.take, cell_of_item)
+        relation = Relation(ArrayCache(), name, (len(cells), len(keys)), make)
+        super().__init__(name, relation, partial(_find, texts))
         numbers = keys.cast(pl.Float64, strict=False).to_numpy()
         self._by_number = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
         self._numbers = numbers[self._by_number]
