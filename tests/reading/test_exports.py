@@ -263,7 +263,7 @@ def test_a_mistyped_tag_gets_a_hint(write):
         ("date", ["1700000000", "1700000001", "1700000002"], "1700000000000"),
         ("date", ["01.02.2024", "03.04.2024", "05.06.2024"], "01.13.2024"),
         ("date", ["45366", "45367", "45368"], "5"),
-        ("plays", ["1.250", "2.500", "3"], "1,5"),
+        ("plays", ["1.250", "2.500", "3.000"], "1,5"),
         ("tags", ["['a', 'b']", "['c']", "[]"], "d"),
         ("tags", ["a|b", "c|d", "e"], "[f]"),
     ],
@@ -344,3 +344,9 @@ def test_a_shops_folder(write, refusal, tmp_path):
     assert "aisles.csv: skipped" in data.notes[0] and "no item left out: 1" in data.notes[2]
     write("user_id,thing\n1,K1\n", "user_likes.csv")
     assert "user_likes.csv: no item column" in refusal(tmp_path)
+
+
+def test_a_point_beside_whole_numbers_may_set_off_thousands(write, refusal):
+    path = write("user\titem\tplays\nu\ta\t2\nu\tb\t1.200\n")
+    assert "line 3: plays is" in refusal(path) and "--decimal" in refusal(path)
+    assert pairs(read(path, decimal=",")) == [("u", "a", 2), ("u", "b", 1200)]

@@ -38,7 +38,10 @@ def as_written(name: str, values: pl.Series, notation: Notation) -> pl.Series | 
     """`as_cells` for a file, whose text may spell a list, a flag or a price, cell by cell."""
     if values.dtype != pl.String:
         return as_cells(name, values)
-    cell, priced = pl.first().replace(NO_VALUE, None), pl.first().str.contains(_PRICE)
+    cell = pl.first().replace([*NO_VALUE, "NaN", "nan", "#N/A", "#DIV/0!", "#VALUE!"], None)
+    digits = cell.str.normalize("NFKC").str.replace_all(r"([0-9])[ '’]([0-9]{3}[.,])", "${1}${2}")
+    cell = pl.when(digits.str.contains(f"^-?[0-9.,]+$|{_PRICE}")).then(digits).otherwise(cell)
+    priced = cell.str.contains(_PRICE)
     bare = pl.when(priced).then(cell.str.replace(_CURRENCY, "")).otherwise(cell)
     commas = notation.decimal == "," or (notation.may_group_with_points and not notation.decimal)
     with_comma = bare.str.contains(r"^-?([0-9]{1,3}(\.[0-9]{3})+|[0-9]+),[0-9]+$") & (
@@ -86,7 +89,7 @@ def typed(cells: pl.Series) -> pl.Series:
         return cells.str.split(_JOINT)
     if cells.drop_nulls().is_in(["true", "false"]).all():
         return cells == "true"
-    numeric = cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?(e[+-]?[0-9]+)?$").all()
+    numeric = cells.str.contains(r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][+-]?[0-9]+)?$").all()
     if not numeric:
         return cells
-    return cells.cast(pl.Float64 if cells.str.contains("[.e]").any() else pl.Int64)
+    return cells.cast(pl.Float64 if cells.str.contains("[.eE]").any() else pl.Int64)

@@ -9,6 +9,7 @@ _SMALLEST, _LARGEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float3
 _FLAGS = dict.fromkeys(["true", "True", "TRUE"], "1") | dict.fromkeys(
     ["false", "False", "FALSE"], "0"
 )
+_EITHER = "its mark may set off decimals or thousands"
 _PATTERNS = {
     ".": r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$",
     ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
@@ -52,11 +53,22 @@ def _parsed(column: RawColumn, rule: str) -> pl.Series:
     if cells.dtype == pl.String and not notation.may_group_with_points and notation.decimal != ",":
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count():
+            if column.notation and not notation.decimal:
+                _refuse_thousands(column)
             return values
     cells = column.text(rule).replace(_FLAGS | dict.fromkeys(NO_VALUE))
     values = _written(column, cells, notation)
     column.refuse(values.is_null() & cells.is_not_null(), rule)
     return values
+
+
+def _refuse_thousands(column: RawColumn) -> None:
+    """Whoever writes decimals as 1.200 also writes 2.000, so beside a bare 2 it may be 1,200."""
+    pointed = column.cells.str.contains(".", literal=True)
+    if pointed.any() and not pointed.all():
+        cells = column.cells.filter(pointed)
+        if cells.str.contains(r"^[1-9]\d{0,2}\.\d{3}$").all() and cells.str.ends_with("0").any():
+            column.refuse(pointed, f"{_EITHER}. Give {option('decimal')}")
 
 
 def _written(column: RawColumn, cells: pl.Series, notation: Notation) -> pl.Series:
@@ -70,7 +82,7 @@ def _written(column: RawColumn, cells: pl.Series, notation: Notation) -> pl.Seri
         if not (fits["."] ^ fits[","]).any():
             doubtful = cells.str.contains("[.,]" if notation.may_group_with_points else ",")
             cure = f"Give {option('decimal')}" if column.notation else "Give numbers, not text"
-            rule = f"its mark may set off decimals or thousands. {cure}"
+            rule = f"{_EITHER}. {cure}"
             column.refuse(doubtful & fits["."], rule)
         # One stray comma must not turn every 1.250 into a thousand and more.
         points = not notation.may_group_with_points and cells.str.contains(r"^\d+\.\d+$").any()
