@@ -84,3 +84,9 @@ def test_the_commands_read_more_rows_by_the_models_own_meanings(tmp_path, capsys
     assert "walk" in capsys.readouterr().out
     assert run(["update", model, "--add", str(more), "-o", model]) == 0
     assert fw.load(model).data.saves.rows()[-1] == ("u", "x", 1, "return")
+
+
+@pytest.mark.parametrize("odd", ["007", "+7", "-0", "7a", "9" * 20])
+def test_one_odd_id_in_a_long_column_of_digits_stays_itself(odd):
+    data = fw.Dataset({"user_id": ["7", "0"] * 40_000 + [odd], "item_id": [1] * 80_001})
+    assert data.saves["user_id"].to_list() == ["0", "7", odd]

@@ -102,3 +102,10 @@ def test_a_folder_skips_people_but_no_log_that_is_named_for_them(write, tmp_path
     write("User-ID,Location\nu,Oslo\n", "Site-Users.csv")
     data = read(tmp_path)
     assert len(data.saves) == 1 and "Site-Users.csv: skipped, a list of" in data.notes[0]
+
+
+def test_a_catalogues_genres_serve_rules_too(write):
+    films = "item,title,genres\nmug,M,Comedy|War\ncup,C,(no genres listed)\njug,J,War\n"
+    model = fw.fit(read(write(LOG), write(films, "b.csv")), fw.Popular())
+    assert model.recommend("v", where={"genres": "Comedy"})["item_id"].to_list() == ["mug"]
+    assert model.data.items["genres"].to_list() == [None, ["War"], ["Comedy", "War"]]

@@ -17,7 +17,7 @@ _BATCH = 1 << 16  # rows looked up at a time, so that temporaries stay in the ca
 
 def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
     """Number the ids of several integer or text columns together. A null gets -1."""
-    plain = [as_numbers_or_text(column) for column in columns]
+    plain = [_parsed_if_digits(as_numbers_or_text(column)) for column in columns]
     # Text is hashed once; all further work is done on its distinct values.
     factors = {n: factorize(ids) for n, ids in enumerate(plain) if ids.dtype == pl.String}
     parts = {n: numbers_and_words(values) for n, (values, _) in factors.items()}
@@ -37,6 +37,20 @@ def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
             known, codes[n] = codes[n], np.full(len(ids), -1, np.int32)
             codes[n][ids.is_not_null().to_numpy()] = known
     return Vocabulary(numbers, Texts.of(words), _common_type(columns, len(words))), codes
+
+
+def _parsed_if_digits(ids: pl.Series) -> pl.Series:
+    """Parsing a long column of plain digits takes a fraction of the time that hashing it does."""
+    if (
+        ids.dtype != pl.String
+        or len(ids) < _BATCH
+        or not ids.head(100).str.contains("^[0-9]+$").all()
+    ):
+        return ids
+    numbers = ids.cast(pl.Int64, strict=False)
+    # A sign or a leading zero makes another id, and sorts before "1".
+    is_plain = numbers.null_count() == ids.null_count() and (ids.filter(ids < "1") == "0").all()
+    return numbers if is_plain else ids
 
 
 def factorize(strings: pl.Series) -> tuple[pl.Series, Codes]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkwalk.data.events import standing
-from folkwalk.data.row_keys import locate, run_starts, sort_order, sorted_columns
+from folkwalk.data.row_keys import locate, run_starts, sorted_columns
 from folkwalk.data.rows import NOBODY, Codes, Rows
 from folkwalk.data.texts import Positions
 
@@ -21,12 +21,12 @@ def held_pairs(rows: Rows) -> tuple[Codes, Codes]:
 
 
 class _Side:
-    """The users or the items: who is left, and with how many partners."""
+    """The users or the items: who is left, and with how many partners. `own` is sorted."""
 
     def __init__(self, own: Codes, partner: Codes, count: int, minimum: int) -> None:
-        self.degree = np.bincount(own, minlength=count)
-        self.starts = np.concatenate([[0], np.cumsum(self.degree)])
-        self.partners = partner[sort_order([own])]
+        self.starts = own.searchsorted(np.arange(count + 1, dtype=own.dtype))
+        self.degree = np.diff(self.starts)
+        self.partners = partner
         self.alive = np.ones(count, np.bool_)
         self.minimum = minimum
 
@@ -47,6 +47,7 @@ def survivors(
     """Masks of users and of items. Each pair is visited once a side, however long the cascade."""
     user, item = held_pairs(rows)
     users = _Side(user, item, rows.user_count, min_items)
+    item, user = sorted_columns([item, user])
     items = _Side(item, user, rows.item_count, min_users)
     users.drop_weak(np.arange(rows.user_count), items)
     suspects: Positions = np.arange(rows.item_count)

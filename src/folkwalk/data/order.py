@@ -85,11 +85,12 @@ def ordered(table: Table) -> Table:
 
 def _counted(user: Codes, item: Codes) -> Saves:
     starts = run_starts(user, item)
-    repeats = np.flatnonzero(~starts)
-    counts = np.ones(len(user) - len(repeats), np.float32)
-    owners, more = np.unique(repeats - np.arange(1, len(repeats) + 1), return_counts=True)
-    counts[owners] += more
-    return Saves(user[starts], item[starts], counts) if len(repeats) else Saves(user, item, counts)
+    if starts.all():
+        return Saves(user, item, np.ones(len(user), np.float32))
+    firsts, counts = np.flatnonzero(starts), np.empty(np.count_nonzero(starts), np.float32)
+    np.subtract(firsts[1:], firsts[:-1], out=counts[:-1], casting="unsafe")
+    counts[-1] = len(user) - firsts[-1]
+    return Saves(user.take(firsts), item.take(firsts), counts)
 
 
 def _order_within_pairs(saves: Saves, starts: Mask) -> Positions | None:

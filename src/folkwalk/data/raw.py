@@ -33,6 +33,7 @@ class RawColumn:
     name_row: NameRow
     notation: Notation | None = None  # None unless it comes from `read`, which has the options
     remarks: list[str] = field(default_factory=list)  # what had to be inferred
+    is_trimmed: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.cells.dtype, pl.BaseExtension):  # as Arrow marks UUIDs and JSON
@@ -54,7 +55,7 @@ class RawColumn:
                 distinct, distinct.bin.encode("hex").str.replace(*parts)
             )
         if self.cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            return trimmed(self.cells.cast(pl.String))
+            return self.cells if self.is_trimmed else trimmed(self.cells.cast(pl.String))
         self.refuse(self.cells.is_not_null(), rule)
         return pl.Series(dtype=pl.String).extend_constant(None, len(self.cells))
 

@@ -173,7 +173,11 @@ def tidied(table: Table) -> Table:
 
 def take(table: Table, places: NDArray[Any]) -> Table:
     """The rows at these places, or under this mask."""
-    columns: Any = (None if column is None else column[places] for column in table)
+    # NumPy would convert them again for each column.
+    places = (
+        np.flatnonzero(places) if places.dtype == np.bool_ else places.astype(np.intp, copy=False)
+    )
+    columns: Any = (None if column is None else column.take(places) for column in table)
     return tidied(type(table)(*columns))
 
 

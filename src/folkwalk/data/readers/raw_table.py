@@ -49,6 +49,7 @@ class RawTable:
     set_aside: list[str] = field(default_factory=list)
     may_group_with_points: bool = False
     is_personal: bool = False
+    is_trimmed: bool = False
 
     def give_to_owner(self) -> None:
         """One person's export has no user column."""
@@ -84,6 +85,7 @@ class RawTable:
             lambda row: f"{label}, {locate(row)}",
             Notation(options.decimal, options.date_format, self.may_group_with_points),
             self.remarks,
+            self.is_trimmed,
         )
 
     def column(self, field: str) -> pl.Series:
@@ -116,7 +118,7 @@ def grid_table(
     names += [f"column {place}" for place in range(len(names), body.width)]
     positions = request.match(names)
     cells = pl.DataFrame({name: trimmed(body.to_series(at)) for name, at in positions.items()})
-    table = RawTable(request, format, names, positions, cells, locate)
+    table = RawTable(request, format, names, positions, cells, locate, is_trimmed=True)
 
     key = "item" if "item" in positions else next(iter(positions))
     if cells[key].has_nulls():

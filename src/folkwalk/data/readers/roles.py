@@ -1,11 +1,12 @@
 """From a file's table to saves, tags, friends and items in the columns of a Dataset."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from folkwalk.data.attributes import PREFIX
+from folkwalk.data.attributes import PREFIX, as_cells
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.notes import Note
 from folkwalk.data.raw import option, trimmed
@@ -126,6 +127,10 @@ class Parts:
         if tags and not {*_DETAILS[1:], *table.attributes} & {*rows.columns}:
             return ["tags"]
         described = _columns_of("items", rows).hstack(rows.select(table.attributes))
+        if "genres" in rows:  # rules know them by the column's name, as they do from a frame
+            name = re.sub(r"^column \d+$", "genres", table.raw("genres").name)
+            genres = rows["genres"].list.filter(pl.element() != _NO_GENRE)
+            described = described.with_columns(as_cells(name, genres))
         self.stated["items"].append(described.with_columns(listed=True))
         if len(private):
             self.stated["items"].append(withdrawn(private).with_columns(listed=True))
