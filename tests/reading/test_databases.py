@@ -1,6 +1,7 @@
 """SQLite files, and real PostgreSQL and MariaDB servers."""
 
 import itertools
+import shlex
 import sqlite3
 import threading
 import time
@@ -17,6 +18,7 @@ import folkwalk as fw
 from folkwalk.cli.entry import run
 from folkwalk.data.readers.sql import drivers
 from tests.conftest import skip_unless
+from tests.pages import blocks
 from tests.reading import servers
 
 UUID = "123e4567-e89b-12d3-a456-426614174000"
@@ -319,3 +321,14 @@ def test_an_orders_lines_take_its_customer_and_the_catalogue_its_attributes(site
         ("Mug", "Big", "A", 4.5)
     ]
     assert data.tags.is_empty() and "cost" not in data.items
+
+
+def test_the_manuals_commands(postgresql, tmp_path, monkeypatch):
+    postgresql.table("orders", "id int, customer_id int, created_at date", (1, 7, "2024-05-31"))
+    postgresql.table("order_items", "order_id int, product_id int, quantity int", (1, 5, 2))
+    postgresql.table("products", "id int, name text", (5, "Mug"))
+    [text] = blocks("data.md", "shell")
+    words = shlex.split(text.replace("\\\n", "").split("folkwalk ")[2])
+    monkeypatch.chdir(tmp_path)
+    assert run([words[0], postgresql.address, *words[2:], "--model", "popular"]) == 0
+    assert fw.load("site.fwalk").data.items.rows() == [(5, "Mug")]
