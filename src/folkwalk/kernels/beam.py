@@ -10,7 +10,16 @@ import numpy as np
 from numba import types
 
 from folkwalk.kernels.jit import Array, Index, helper, kernel
-from folkwalk.kernels.lanes import intrinsic, prefetch_address, prefetch_entry
+from folkwalk.kernels.lanes import (
+    above,
+    intrinsic,
+    load,
+    lowest_bit,
+    prefetch_address,
+    prefetch_entry,
+    store,
+    zeros,
+)
 from folkwalk.kernels.ranking import FilterArrays, finish, offer
 from folkwalk.kernels.sparse import nth_largest
 
@@ -35,6 +44,10 @@ OPERATION = np.dtype(
 # Floats' top 12 bits order them coarsely, so a histogram of those finds a beam's cut.
 _BUCKET_SHIFT = 19
 BUCKETS = 1 << 12
+#: The nodes whose totals are looked at in one go.
+BLOCK = 64
+# Looking at this many nodes' totals takes as long as listing one edge's node as touched.
+_NODES_AN_EDGE = 12
 
 
 class Code(NamedTuple):
@@ -56,7 +69,8 @@ class Scratch(NamedTuple):
     values: Array
     lengths: Array
     totals: Array  #: zero between uses
-    histogram: Array  #: likewise
+    blocks: Array  #: the same memory, BLOCK nodes to a row
+    histogram: Array  #: zero between uses
     work_nodes: Array
     work_values: Array
     spare: Array
@@ -90,9 +104,11 @@ def heaviest(nodes: Array, values: Array, count: int, beam: int, scratch: Scratc
     if count <= beam:
         return count
     histogram, borderline = scratch.histogram, scratch.spare
+    top = np.uint32(0)
     for place in range(np.uint64(count)):
         histogram[_bucket(values[place])] += 1
-    cut_bucket, room = BUCKETS - 1, np.int64(beam)
+        top = max(top, _bucket(values[place]))
+    cut_bucket, room = np.int64(top), np.int64(beam)
     while histogram[cut_bucket] < room:
         room -= histogram[cut_bucket]
         cut_bucket -= 1
@@ -137,15 +153,24 @@ def _scaled_copy(term: Any, code: Code, scratch: Scratch, nodes: Array, values: 
 
 
 @helper
-def drain(totals: Array, touched: Index, size: int, nodes: Array, values: Array) -> int:
+def _drain(scratch: Scratch, touched: Index, size: int, nodes: Array, values: Array) -> int:
     """Empty `totals` into a list. Unless `touched` is `size`, `nodes` says where to look."""
-    count = 0
-    for place in range(np.uint64(touched)):
-        node = np.uint32(place) if touched == size else nodes[place]
-        value = totals[node]
-        totals[node] = 0
-        nodes[np.uint64(count)], values[np.uint64(count)] = node, value
-        count += value != 0
+    totals, blocks, count = scratch.totals, scratch.blocks, 0
+    if touched < size:
+        for place in range(np.uint64(touched)):
+            node = nodes[place]
+            nodes[np.uint64(count)], values[np.uint64(count)] = node, totals[node]
+            count += totals[node] != 0
+            totals[node] = 0
+        return count
+    for block in range(-(-size // BLOCK)):
+        filled = above(load(blocks, block), zeros(blocks))
+        while filled:
+            found = np.uint64(block * BLOCK) + lowest_bit(filled)
+            nodes[np.uint64(count)], values[np.uint64(count)] = found, totals[found]
+            filled &= filled - 1
+            count += 1
+        store(blocks, block, zeros(blocks))
     return count
 
 
@@ -158,12 +183,19 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
         return _scaled_copy(terms[operation.first], code, scratch, nodes, values)
 
     totals, frontier, masses = scratch.totals, scratch.work_nodes, scratch.work_values
-    touched = np.int64(0)  # a plain 0 would have `drain` compiled a second time, for that constant
+    touched = np.int64(0)  # a plain 0 would have `_drain` compiled a second time, for that constant
     for term in terms[operation.first : operation.stop]:
         indptr, indices, weights = term.indptr, term.indices, term.values
         count = _scaled_copy(term, code, scratch, frontier, masses)
         if indptr:
             count = heaviest(frontier, masses, count, term.beam, scratch)
+            edges = 0
+            for place in range(np.uint64(count)):
+                edges += _offset_at(indptr, frontier[place] + 1) - _offset_at(
+                    indptr, frontier[place]
+                )
+            if _NODES_AN_EDGE * edges + 2 * touched >= target.size:
+                touched = target.size
         for place in range(count):
             node, mass = np.int64(frontier[place]), masses[place]
             if not indptr:
@@ -173,15 +205,12 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
                 totals[node] += mass
                 continue
             # On a large graph, finding a row takes longer than following it. So ask ahead.
-            prefetch_address(indptr + 8 * np.int64(frontier[min(place + 8, count - 1)]))
             soon = 4 * _offset_at(indptr, np.int64(frontier[min(place + 4, count - 1)]))
             for offset in range(soon, soon + 192, 64):
                 prefetch_address(indices + offset)
                 prefetch_address(weights + offset)
             start, stop = _offset_at(indptr, node), _offset_at(indptr, node + 1)
-            if 2 * (touched + stop - start) >= target.size:
-                # By now it is cheaper to look at every node than to list the touched ones.
-                touched = target.size
+            if touched == target.size:
                 for edge in range(start, stop):
                     totals[_node_at(indices, edge)] += mass * _float_at(weights, edge)
                 continue
@@ -193,7 +222,7 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
                 totals[reached] = total + mass * _float_at(weights, edge)
                 nodes[np.uint64(touched)] = reached
                 touched += total == 0
-    return drain(totals, touched, target.size, nodes, values)
+    return _drain(scratch, touched, target.size, nodes, values)
 
 
 @helper

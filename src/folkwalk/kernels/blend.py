@@ -7,7 +7,7 @@ import numpy as np
 from folkwalk.kernels.beam import Code, Scratch, Seeds, walk
 from folkwalk.kernels.factors import refine, times
 from folkwalk.kernels.jit import Array, Index, helper, kernel
-from folkwalk.kernels.lanes import add_scaled, dot, load, prefetch_entry, store, zeros
+from folkwalk.kernels.lanes import add_scaled, dot, load, prefetch, prefetch_entry, store, zeros
 from folkwalk.kernels.ranking import FilterArrays, finish, offer
 from folkwalk.kernels.sparse import SparseArrays
 
@@ -27,6 +27,7 @@ SOLVED = np.dtype([("register", "i8"), ("linear", "f4"), ("root", "f4")], align=
 
 _SEEN, _REACHED = 1, 2
 _AHEAD = 24  # items between asking for one's numbers and needing them
+_CHUNK = 128  # items whose factors are fetched together, and stay in the first cache
 _FACTOR_STEPS = 8
 # More of a history than this hardly moves the factors, and would make heavy users slow.
 _FACTOR_ITEMS = 512
@@ -76,13 +77,16 @@ def _solve_user_factors(
 
 
 @helper
-def _factor_part(solved: Array, lengths: Array, solutions: Array, factors: Array, item: Any) -> Any:
-    part = np.float32(0)
+def _add_factor_parts(
+    solved: Array, lengths: Array, solutions: Array, factors: Array, items: Array, totals: Array
+) -> None:
     for row in range(len(solved)):
-        score = dot(load(solutions, row), load(factors, item))
-        root = np.sqrt(max(score * lengths[row], np.float32(0)))
-        part += solved[row].linear * score + solved[row].root * root
-    return part
+        solution, length = load(solutions, row), lengths[row]
+        linear, root = solved[row].linear, solved[row].root
+        for place in range(np.uint64(len(items))):
+            prefetch(factors, items[np.uint64(min(np.int64(place) + 8, len(items) - 1))])
+            score = dot(solution, load(factors, items[place]))
+            totals[place] += linear * score + root * np.sqrt(max(score * length, np.float32(0)))
 
 
 @helper
@@ -157,7 +161,7 @@ def blend(
     columns) gets each one's relative value at every column's item; `maxima` gets what each was
     divided by. `marks` is zero between calls.
     """
-    totals, listed = scratch.totals, scratch.work_nodes
+    totals, listed, sums = scratch.totals, scratch.work_nodes, scratch.work_values
     priors, default_candidates = prior
     factors, best_roots = item_factors.factors, item_factors.best_roots
     for query in range(len(nodes)):
@@ -178,32 +182,40 @@ def blend(
         reached = len(default_candidates)
         for route in range(len(routes)):
             reached, maxima[query, route] = _add_route(routes[route], code, scratch, marks, reached)
-        for edge in range(own.indptr[query], own.indptr[query + 1]):
-            node = own.indices[edge]
-            walked = totals[node] + _factor_part(solved, lengths, solutions, factors, node)
-            totals[node] += own_walks * walked + own.values[edge]
+        had = own.indices[own.indptr[query] : own.indptr[query + 1]]
+        for place in range(len(had)):
+            sums[place] = totals[had[place]]
+        _add_factor_parts(solved, lengths, solutions, factors, had, sums)
+        for place in range(len(had)):
+            node = had[place]
+            totals[node] += own_walks * sums[place] + own.values[own.indptr[query] + place]
             listed[reached] = node
             reached += marks[node] < _REACHED
             marks[node] |= _REACHED
 
         best, best_scores = nodes[query, : scores.shape[1]], scores[query]
         floor = best_scores[0] if len(best) else np.float32(np.inf)
-        for place in range(np.uint64(reached)):
-            ahead: Any = min(np.int64(place) + _AHEAD, reached - 1)
-            coming = listed[ahead]
-            prefetch_entry(priors, coming)
-            prefetch_entry(best_roots, coming)
-            prefetch_entry(totals, coming)
-            node = listed[place]
-            total, best_root = totals[node] + priors[node], best_roots[node]
-            totals[node], marks[node] = 0, 0
+        for first in range(0, reached, _CHUNK):
             # Most items could not get on the list whatever their factor score, so it goes unread.
-            if total + best_root * (most_linear * best_root + most_root) >= floor:
-                total += _factor_part(solved, lengths, solutions, factors, node)
-                if total < floor:
-                    continue
-                offer(best, best_scores, candidates, query, np.int64(node), total)
-                floor = best_scores[0]
+            hopeful = np.uint64(0)
+            for place in range(first, min(first + _CHUNK, reached)):
+                coming = listed[np.uint64(min(place + _AHEAD, reached - 1))]
+                prefetch_entry(priors, coming)
+                prefetch_entry(best_roots, coming)
+                prefetch_entry(totals, coming)
+                node = listed[np.uint64(place)]
+                total, best_root = totals[node] + priors[node], best_roots[node]
+                totals[node], marks[node] = 0, 0
+                listed[hopeful], sums[hopeful] = node, total
+                most = total + best_root * (most_linear * best_root + most_root)
+                hopeful += np.uint64(most >= floor)
+            _add_factor_parts(solved, lengths, solutions, factors, listed[:hopeful], sums)
+            for place in range(hopeful):
+                if sums[place] >= floor:
+                    offer(
+                        best, best_scores, candidates, query, np.int64(listed[place]), sums[place]
+                    )
+                    floor = best_scores[0]
         for edge in range(seen.indptr[query], seen.indptr[query + 1]):
             marks[seen.indices[edge]] = 0
         finish(best, best_scores)

@@ -223,6 +223,16 @@ def above(typing: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of an integer's lowest bit that is set. One must be."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.uint64(types.int64), emit
+
+
+@intrinsic
 def dot(typing: Any, left: Any, right: Any) -> Any:
     """The inner product, added up in a fixed order."""
 

@@ -10,6 +10,7 @@ import numpy as np
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels import beam as kernels
 from folkwalk.kernels.jit import Array
+from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.program import Instruction, Mix, Power, Program, Repeat, Term
 
@@ -70,11 +71,13 @@ class BeamExecutor:
         """This thread's working memory. Pages that no query reaches are never allocated."""
         if not hasattr(self._local, "scratch"):
             widest = max(self.program.sizes) + 1
+            totals = aligned_zeros(-(-widest // kernels.BLOCK), kernels.BLOCK)
             self._local.scratch = kernels.Scratch(
                 nodes=np.empty(self._capacity, np.uint32),
                 values=np.empty(self._capacity, np.float32),
                 lengths=np.zeros(len(self.program.sizes), np.int64),
-                totals=np.zeros(widest, np.float32),
+                totals=totals.ravel(),
+                blocks=as_block(totals),
                 histogram=np.zeros(kernels.BUCKETS, np.int32),
                 work_nodes=np.empty(widest, np.uint32),
                 work_values=np.empty(widest, np.float32),
