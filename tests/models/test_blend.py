@@ -15,10 +15,10 @@ from folkwalk.graph.splits import LATEST, hold_out, without
 from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.jit import frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
-from folkwalk.models.blend import hyperparameters, softmax
+from folkwalk.models.blend import softmax
 from folkwalk.models.blend.hyperparameters import Hyperparameters
-from folkwalk.models.blend.item_features import Timeline
 from folkwalk.models.blend.tag_quality import tag_worth
+from folkwalk.models.blend.timeline import Timeline
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.queries import Queries
 
@@ -117,7 +117,7 @@ def test_newton_agrees_with_a_general_optimiser():
 def test_a_hidden_pair_takes_its_tags_along_and_nothing_else():
     saves, _ = clubs()
     graph = Graph(fw.Dataset(saves, saves.with_columns(tag=pl.lit("t"))).rows)
-    holdout = hold_out(graph.weights.matrix, None, seed=0)
+    holdout = hold_out(graph.rows, graph.weights.matrix, None, seed=0)
     hidden = set(
         zip(holdout.users[holdout.hidden.row_of_each_edge()], holdout.hidden.indices, strict=True)
     )
@@ -130,18 +130,19 @@ def test_a_hidden_pair_takes_its_tags_along_and_nothing_else():
 
 def test_the_timeline_counts_only_what_came_before():
     graph = Graph(questions(60).rows)
+    assert graph.users < 100  # so that no account is rationed
     item, time, items = graph.pairs.item, graph.pairs.time, np.arange(60)
     weighted = WeightedGraph(graph, Hyperparameters.of(graph, 0))
-    timeline = Timeline(weighted, earliest=np.sort(time)[70])
+    timeline = Timeline(weighted)
     for now in (np.sort(time)[70], LATEST):
         before, moment = np.bincount(item[time < now], minlength=60), np.array([now])
         savers = timeline.savers(items[None], moment)[0]
         np.testing.assert_allclose(savers, before * len(time) / before.sum(), rtol=1e-6)
-        born, features = graph.rows.item_time <= now, timeline.features(items[None], moment)
+        born, features = graph.rows.item_time < now, timeline.features(items[None], moment)
         newer = born.sum() - 1 - items[born]
         np.testing.assert_allclose(features["freshness:log"][0, born], -np.log1p(newer) / 2, 1e-6)
         latest = item[np.argsort(time)][: before.sum()][-int(np.ceil(0.15 * len(time))) :]
-        trend = np.log1p(np.bincount(latest, minlength=60)) / 2
+        trend = np.log1p((np.bincount(latest, minlength=60) / 2.5) ** 2) / 4
         np.testing.assert_allclose(features["trend:lately"][0], trend, rtol=1e-6)
 
 
@@ -154,13 +155,22 @@ def test_fresh_items_lead_where_age_matters(user):
     assert listed.min() >= 390
 
 
-def test_factors_that_are_made_once_equal_those_of_a_fresh_build(monkeypatch):
-    monkeypatch.setattr(hyperparameters, "_LARGE", 1000)
-    model = fw.fit(fw.Dataset(*clubs()))
-    assert model.learned["hyperparameters"]["factorise_once"]
-    lists = model.recommend(model.users)
-    assert lists.equals(model.update().recommend(model.users))
-    assert (lists["user_id"] % 10 == lists["item_id"] % 10).mean() > 0.9
+def test_an_update_folds_a_new_item_in_and_forgetting_fits_again():
+    model = fw.fit(fw.Dataset(clubs(users=800)[0]))
+    takers = list(range(3, 200, 10))
+    halves = [fw.Dataset({"user_id": takers[n::2], "item_id": [-1] * 10}) for n in (0, 1)]
+    updated = model.update(add=halves[0]).update(add=halves[1])
+    before, after = (each.saved.factors["factors"] for each in (model, updated))
+    np.testing.assert_array_equal(after[1:], before)
+    assert (np.argsort(before @ after[0])[-10:] % 10 == 3).all()
+    np.testing.assert_array_equal(after, model.rebuilt(updated.data).saved.factors["factors"])
+    undone = updated.update(remove=halves[0]).update(remove=halves[1])
+    assert undone.recommend(range(50)).equals(model.recommend(range(50)))
+
+    rest = updated.data.without(users=[3])
+    fresh = fw.Recommender(rest, model.model, model.learned, Graph(rest.rows))
+    for forgotten in (updated.forget(users=3), updated.rebuilt(rest)):
+        assert forgotten.recommend(range(4, 50)).equals(fresh.recommend(range(4, 50)))
 
 
 def test_an_unheld_item_is_reached_through_a_tag_that_is_wider_than_the_fan_out():
@@ -187,7 +197,7 @@ def test_noise_among_real_tags_is_told_from_them():
     is_noise = data.tag_names.series.str.starts_with("noise").to_numpy()
     worth = tag_worth(Graph(data.rows))
     assert (worth[~is_noise] == 1).all()
-    assert np.mean(worth[is_noise] < 1) > 0.6
+    assert np.mean(worth[is_noise] < 0.5) > 0.6
 
 
 def test_steering_changes_the_head_of_the_list():

@@ -94,6 +94,7 @@ def test_the_order_of_rows_within_a_visit_does_not_matter():
 
 def test_follows_matches_its_formula():
     saves = phases(30).with_columns(pl.col("timestamp").dt.truncate("2d"), pl.col("item_id") % 40)
+    saves = saves.unique(PAIR)
     graph = Graph(fw.Dataset(saves).rows)
     visits = defaultdict(lambda: defaultdict(list))
     for user, item, time in zip(
@@ -119,7 +120,7 @@ def test_follows_matches_its_formula():
 
 def test_questions_are_the_last_visits_and_never_the_first():
     graph = Graph(fw.Dataset(log([(0, 1, 1), (0, 2, 1), (1, 1, 1), (1, 2, 2), (1, 3, 3)])).rows)
-    users, times = last_visits(graph.events, np.ones(5, bool), 10, seed=0)
+    users, times = last_visits(graph.events, np.ones(5, bool), 10, np.arange(2))
     assert (users.tolist(), times.tolist()) == ([1], [graph.events.time.max()])
 
 

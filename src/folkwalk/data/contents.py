@@ -95,6 +95,10 @@ def assemble(
         friendships=tables["friends"],
         item_time=item_times(select(saves, ~impressions(saves, kinds)), taggings, catalog),
         item_available=catalog.available != 0,
+        item_listed=catalog.listed,
+        stated_time=catalog.time,
+        user_hashes=names.user.hashes,
+        item_hashes=names.item.hashes,
         kinds=kinds,
         texts=catalog.texts,
     )

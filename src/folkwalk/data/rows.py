@@ -124,6 +124,11 @@ class Rows:
     friendships: Friendships
     item_time: Times | None  # the stated date, or else the item's first event
     item_available: Mask
+    item_listed: Mask  # in the site's own catalogue
+    stated_time: Times | None  # the catalogue's dates alone
+    #: These give a hash of each id, which stays the same when other ids come and go.
+    user_hashes: Callable[[], NDArray[np.uint64]]
+    item_hashes: Callable[[], NDArray[np.uint64]]
     kinds: tuple[Kind, ...] = ()
     #: The items' titles, descriptions and attributes.
     texts: Mapping[str, Texts] = field(default_factory=dict)

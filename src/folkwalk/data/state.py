@@ -90,6 +90,10 @@ def from_state(arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> C
         saved.table("friendships", "friends", counts),
         saved.times("items.time", counts["item"]),
         saved.array("items.available", np.bool_, counts["item"]),
+        catalog.listed,
+        catalog.time,
+        names.user.hashes,
+        names.item.hashes,
         kinds_of(names.kind, meanings),
         catalog.texts,
     )

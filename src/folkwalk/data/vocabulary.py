@@ -1,10 +1,12 @@
 """Users' ids and the integer codes that stand for them."""
 
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -49,6 +51,16 @@ class Vocabulary:
         numbers = pl.Series(self.numbers).cast(self.widest)
         return pl.concat([numbers, self.words.series.cast(self.widest)], rechunk=True)
 
+    def hashes(self) -> NDArray[np.uint64]:
+        """A number for each id, which depends on that id alone."""
+        return self._hashes
+
+    @cached_property
+    def _hashes(self) -> NDArray[np.uint64]:
+        letters, spans = self.words.letters.data, pairwise(self.words.offsets.data)
+        words = np.fromiter((zlib.crc32(letters[start:stop]) for start, stop in spans), np.uint64)
+        return np.concatenate([self.numbers.view(np.uint64), words])
+
     def find(self, ids: Iterable[Any]) -> Codes:
         """The code of each id, or -1 where it is unknown."""
         if isinstance(ids, list | tuple) and len(ids) <= FEW:
@@ -64,6 +76,14 @@ class Vocabulary:
         found = self.words.find(words)
         codes[~is_number] = np.where(found < 0, -1, found + len(self.numbers))
         return codes
+
+    def codes_of(self, other: "Vocabulary") -> Codes:
+        """The code here of each of another vocabulary's ids, or -1."""
+        if other is self:
+            return np.arange(len(self), dtype=np.int32)
+        words = self.words.find(other.words.series)
+        words = np.where(words < 0, -1, words + len(self.numbers))
+        return np.concatenate([self._find_numbers(other.numbers), words], dtype=np.int32)
 
     def take(self, codes: ArrayLike) -> pl.Series:
         """The ids of these codes, in the type in which they came if that can hold them all."""

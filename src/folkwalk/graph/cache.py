@@ -1,6 +1,7 @@
 """Named arrays that are computed once. Any of them can be made again from the rows."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 
 import numpy as np
 
@@ -19,10 +20,18 @@ class ArrayCache:
     def __init__(self, stored: Mapping[str, Array] | None = None) -> None:
         self._arrays = dict(stored or {})
         self._matrices: dict[str, Sparse] = {}
-        #: Factors that learning fitted and building needs again. They are not among the contents.
-        self.fitted: dict[str, dict[str, Array]] = {}
+        self._prefix = ""
+        #: Where learning left the factors, for `factorise` to go on from. They are not saved.
+        self.warm_start: list[Array] = []
+
+    def within(self, prefix: str) -> "ArrayCache":
+        """A part of this cache, for another graph's arrays of the same names."""
+        part = copy(self)
+        part._prefix += prefix
+        return part
 
     def array(self, name: str, shape: tuple[int, ...], make: Callable[[], Array]) -> Array:
+        name = self._prefix + name
         if name not in self._arrays:
             self._arrays[name] = frozen(make())
         return checked(self._arrays, name, shape)
@@ -32,6 +41,7 @@ class ArrayCache:
         return int(self.array(name, (1,), lambda: np.array([make()]))[0])
 
     def matrix(self, name: str, shape: tuple[int, int], make: Callable[[], Sparse]) -> Sparse:
+        name = self._prefix + name
         if name not in self._matrices:
             parts = [f"{name}:{part}" for part in ("indptr", "indices", "values")]
             if not all(part in self._arrays for part in parts):

@@ -12,6 +12,7 @@ from folkwalk.data.events import impressions, standing
 from folkwalk.data.order import ordered_saves
 from folkwalk.data.row_keys import run_starts
 from folkwalk.data.rows import UNDATED, Rows, Saves, Times, filled, rows_of, select, stack
+from folkwalk.graph.draws import draws, scrambled
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 
@@ -20,6 +21,7 @@ DEFAULT_SHARE = 0.2
 _FEWEST_USERS, _MOST_USERS = 1500, 4000  # between those, an eighth
 _FEWEST_RECENT_USERS = 1000
 _MOST_VISITS = 10
+_MOST_RECENT_USERS = 20_000
 
 
 class Holdout(NamedTuple):
@@ -29,15 +31,15 @@ class Holdout(NamedTuple):
     now: Array  #: for each, the moment of their first hidden pair, or LATEST
 
 
-def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
+def hold_out(rows: Rows, pairs: Sparse, times: Array | None, seed: int) -> Holdout:
     """Hide a fifth of some users' pairs: with dates, the latest ones of the latest users."""
-    random = np.random.default_rng(seed)
-    active = random.permutation(np.flatnonzero(pairs.lengths()))
+    lots = scrambled(rows.user_hashes(), seed)
+    active = _shuffled(np.flatnonzero(pairs.lengths()), lots)
     if times is not None and np.count_nonzero(times != UNDATED) > len(times) / 2:
         last_seen = np.zeros(pairs.height, np.int64)
         last_seen[np.sort(active)] = np.maximum.reduceat(times, pairs.indptr[np.sort(active)])
         recent = max(_FEWEST_RECENT_USERS, int(DEFAULT_SHARE * len(active)))
-        active = random.permutation(active[np.argsort(last_seen[active], kind="stable")[-recent:]])
+        active = _shuffled(active[np.argsort(last_seen[active], kind="stable")[-recent:]], lots)
     else:
         times = None
     users = np.sort(active[: np.clip(len(active) // 8, _FEWEST_USERS, _MOST_USERS)])
@@ -47,9 +49,10 @@ def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
     if times is not None:
         dates = times[pairs.indptr[users][owner] + own.place_in_row()]
     # Rounding at random gives a user with one pair a part too; a user's latest pair always counts.
-    rounding = random.random(len(users)) if times is None else 1 - 1e-9
+    rounding = draws(lots[users], seed) if times is None else 1 - 1e-9
     quotas = np.floor(DEFAULT_SHARE * own.lengths() + rounding)
-    hide = first_of_each(own, np.lexsort((random.random(own.edges), dates))[::-1], quotas)
+    ties = scrambled(lots[users][owner] + rows.item_hashes()[own.indices], seed)
+    hide = first_of_each(own, np.lexsort((ties, dates))[::-1], quotas)
 
     hidden, dated = own.where(hide), hide & (dates != UNDATED)
     now = np.full(len(users), LATEST)
@@ -59,23 +62,25 @@ def hold_out(pairs: Sparse, times: Array | None, seed: int) -> Holdout:
     return Holdout(everyone, users[learning], hidden.take(learning), now[learning])
 
 
-def last_visits(events: Saves, asked: Array, count: int, seed: int) -> tuple[Array, Array]:
+def last_visits(events: Saves, asked: Array, count: int, lots: Array) -> tuple[Array, Array]:
     """The users and the times of about `count` visits: the last few of the latest users.
 
-    Only a visit with an `asked` event counts, and never a user's first.
+    Only a visit with an `asked` event counts, and never a user's first. Users' `lots` decide
+    which of them are taken.
     """
-    random, times = np.random.default_rng(seed), filled(events, "time")
+    times = filled(events, "time")
     starts = np.flatnonzero(run_starts(events.user))
     first = np.minimum.reduceat(times, starts)
     last = np.maximum.reduceat(times if asked.all() else np.where(asked, times, UNDATED), starts)
-    active = random.permutation(np.flatnonzero(last > first))
-    recent = max(count, int(DEFAULT_SHARE * len(active)))
-    active = random.permutation(active[np.argsort(last[active], kind="stable")[-recent:]])
+    lots = lots[events.user[starts]]
+    active = _shuffled(np.flatnonzero(last > first), lots)
+    recent = np.clip(int(DEFAULT_SHARE * len(active)), count, _MOST_RECENT_USERS)
+    active = _shuffled(active[np.argsort(last[active], kind="stable")[-recent:]], lots)
     active = np.sort(active[:count])
 
     users = events.user[starts[active]]
     own = rows_of(Saves(events.user, events.item, asked, times), users, renumber=True)
-    counted = own.weight & (filled(own, "time") > first[active][own.user])
+    counted = (own.weight > 0) & (filled(own, "time") > first[active][own.user])
     user, time = own.user[counted], filled(own, "time")[counted]
     order = np.lexsort((time, user))
     user, time = user[order], time[order]
@@ -86,14 +91,31 @@ def last_visits(events: Saves, asked: Array, count: int, seed: int) -> tuple[Arr
     return users[user[chosen]], time[chosen]
 
 
-def first_of_each(pairs: Sparse, order: Array, quotas: Array) -> Array:
-    """Mark as many of each row's entries as its quota: those that come first in `order`."""
+def _shuffled(users: Array, lots: Array) -> Array:
+    return users[np.argsort(lots[users], kind="stable")]
+
+
+def first_of_each(pairs: Sparse, order: Array, quotas: Array, weighed: bool = False) -> Array:
+    """Mark each row's first entries in `order`: up to its quota, in number or else in weight."""
     owner = pairs.row_of_each_edge()
     order = order[np.argsort(owner[order], kind="stable")]
     owner = owner[order]
+    sums = np.append(
+        0, pairs.values[order].cumsum(dtype=float) if weighed else np.arange(len(order)) + 1
+    )
     marked = np.zeros(pairs.edges, np.bool_)
-    marked[order] = np.arange(len(order)) - np.searchsorted(owner, owner) < quotas[owner]
+    marked[order] = sums[1:] - sums[np.searchsorted(owner, owner)] < quotas[owner] + 1
     return marked
+
+
+def latest(times: Array, count: int) -> Array:
+    """The places of the latest dates: about `count` of them, or all."""
+    earliest = UNDATED + 1
+    if (stride := len(times) // count) > 0:
+        earliest = max(
+            np.quantile(times[::stride], 1 - count / len(times), method="lower"), earliest
+        )
+    return np.flatnonzero(times >= earliest)
 
 
 def without(rows: Rows, hidden: Sparse) -> Rows:

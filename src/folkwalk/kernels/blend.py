@@ -83,8 +83,8 @@ def _add_factor_parts(
     for row in range(len(solved)):
         solution, length = load(solutions, row), lengths[row]
         linear, root = solved[row].linear, solved[row].root
-        for place in range(np.uint64(len(items))):
-            prefetch(factors, items[np.uint64(min(np.int64(place) + 8, len(items) - 1))])
+        for place in range(len(items)):
+            prefetch(factors, items[np.uint64(min(place + 8, len(items) - 1))])
             score = dot(solution, load(factors, items[place]))
             totals[place] += linear * score + root * np.sqrt(max(score * length, np.float32(0)))
 
@@ -208,7 +208,7 @@ def blend(
                 totals[node], marks[node] = 0, 0
                 listed[hopeful], sums[hopeful] = node, total
                 most = total + best_root * (most_linear * best_root + most_root)
-                hopeful += np.uint64(most >= floor)
+                hopeful += np.uint64((most >= floor) & candidates.allowed[node])
             _add_factor_parts(solved, lengths, solutions, factors, listed[:hopeful], sums)
             for place in range(hopeful):
                 if sums[place] >= floor:

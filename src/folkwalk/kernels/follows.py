@@ -47,7 +47,7 @@ def count_near(
                     first, last = visits.indptr[other], visits.indptr[other + 1]
                     step = 1 + (last - first - 1) // _MOST_OF_A_VISIT
                     weight = occurrences.values[occurrence] * gap_weights[side, gap] * stride * step
-                    for place in range(first + occurrence % step, last, step):
+                    for place in range(first + (occurrence - start) % step, last, step):
                         near = visits.indices[place]
                         touched[met] = near
                         met += totals[near] == 0

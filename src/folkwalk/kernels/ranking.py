@@ -35,18 +35,16 @@ def admits(candidates: FilterArrays, query: int, node: Index) -> bool:
 
 @helper
 def _outranks(score: Any, node: Any, other_score: Any, other_node: Any) -> Any:
-    return score > other_score or (score == other_score and node < other_node)
+    return (score > other_score) | ((score == other_score) & (node < other_node))
 
 
 @helper
 def _replace_worst(nodes: Array, scores: Array, size: int, node: Index, score: Any) -> None:
-    place = 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and _outranks(
-            scores[child], nodes[child], scores[child + 1], nodes[child + 1]
-        ):
-            child += 1
+    place = np.uint64(0)
+    while 2 * np.int64(place) + 1 < size:
+        left = np.uint64(2) * place + np.uint64(1)
+        right = left + np.uint64(np.int64(left) + 1 < size)
+        child = left + np.uint64(_outranks(scores[left], nodes[left], scores[right], nodes[right]))
         if not _outranks(score, node, scores[child], nodes[child]):
             break
         nodes[place], scores[place] = nodes[child], scores[child]

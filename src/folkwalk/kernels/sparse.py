@@ -58,19 +58,6 @@ def find_each(indptr: Array, indices: Array, rows: Array, columns: Array) -> Arr
     return places
 
 
-@kernel
-def count_from(indptr: Array, indices: Array, rows: Array, firsts: Array, counts: Array) -> None:
-    """For each of a matrix of rows, its entries from the column that `firsts` has for that line."""
-    for line in range(len(rows)):
-        for place in range(rows.shape[1]):
-            low, stop = indptr[rows[line, place]], indptr[rows[line, place] + 1]
-            high = stop
-            while low < high:
-                middle = (low + high) >> 1
-                low, high = (middle + 1, high) if indices[middle] < firsts[line] else (low, middle)
-            counts[line, place] = stop - low
-
-
 @helper
 def nth_largest(values: Array, count: Index, rank: Index) -> np.float32:
     """The value that ranks `rank` (from 1) in `values[:count]`, which it reorders."""

@@ -15,7 +15,7 @@ from folkwalk.models.scorers import Scorer
 
 #: What a model learns from the data and keeps through updates. It must be JSON.
 Learned = dict[str, Any]
-#: The arrays that it fits to the present rows, again with each update.
+#: The arrays that it fits to the present rows, and brings up to date with each update.
 Factors = dict[str, Array]
 
 
@@ -66,6 +66,10 @@ class Model(pydantic.BaseModel, ABC):
     def factorise(self, graph: Graph, learned: Learned) -> Factors:
         """Whatever arrays are fitted, rather than derived. `build` finds them in `learned`."""
         return {}
+
+    def fold_in(self, graph: Graph, learned: Learned, earlier: Factors, codes: Array) -> Factors:
+        """The factors for a later graph. `codes` has each of its items' earlier code, or -1."""
+        return self.factorise(graph, learned)
 
     @abstractmethod
     def build(self, graph: Graph, learned: Learned) -> Scorer:

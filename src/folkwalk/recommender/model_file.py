@@ -88,4 +88,5 @@ def _migrated(learned: Learned, arrays: store.Arrays) -> tuple[Learned, Factors]
         }
 
     weights = {"values": by_id("values"), "maxima": by_id("peaks"), "cold_start": by_id("stranger")}
-    return {"hyperparameters": learned["outline"], "weights": weights}, factors
+    hyperparameters = {n: v for n, v in learned["outline"].items() if n != "factorise_once"}
+    return {"hyperparameters": hyperparameters, "weights": weights}, factors

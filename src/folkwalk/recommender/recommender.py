@@ -189,11 +189,20 @@ class Recommender:
 
     def update(self, add: Dataset | None = None, remove: Dataset | None = None) -> "Recommender":
         """A new model without the rows of `remove` and with those of `add`, as learned before."""
-        return self._rebuilt(self.data.edited(add, remove))
+        return self._rebuilt(self.data.edited(add, remove), fold_in=True)
 
     def forget(self, users: Ids = (), items: Ids = ()) -> "Recommender":
         """A new model that holds no trace of these users and items."""
-        return self._rebuilt(self.data.without(as_many(users, "user"), as_many(items, "item")))
+        data = self.data.without(as_many(users, "user"), as_many(items, "item"))
+        return self._rebuilt(data, fold_in=False)
+
+    def rebuilt(self, data: Dataset) -> "Recommender":
+        """A new model of a later version of the data, as learned before.
+
+        Factors are kept where they can be, but never those that a departed user helped to shape.
+        """
+        stayed = data.user_ids.codes_of(self.data.user_ids) >= 0
+        return self._rebuilt(data, fold_in=bool(stayed.all()))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained file. An earlier file stays whole until the new one is."""
@@ -234,7 +243,11 @@ class Recommender:
     def _cost(self) -> Cost:
         return self.model.cost(self.graph)
 
-    def _rebuilt(self, data: Dataset) -> "Recommender":
+    def _rebuilt(self, data: Dataset, fold_in: bool) -> "Recommender":
         graph = Graph(data.rows, self.graph.threads)
         check_fit(self.model, self.model.cost(graph))
-        return Recommender(data, self.model, self.learned, graph)
+        factors = None
+        if fold_in and self.saved.factors:
+            codes = self.data.item_ids.codes_of(data.item_ids)
+            factors = self.model.fold_in(graph, self.learned, self.saved.factors, codes)
+        return Recommender(data, self.model, self.learned, graph, factors)

@@ -1,6 +1,7 @@
 """The default model: routes of both papers and more, mixed by weights learned from the data."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, ClassVar
 
 from pydantic import Field
@@ -8,9 +9,12 @@ from pydantic import Field
 from folkwalk.data.normaliser import as_kind
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.graph.graph import Graph
+from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Between, Factors, Learned, Model
 from folkwalk.models.blend.factorisation import Factorisation
 from folkwalk.models.blend.hyperparameters import Hyperparameters
+from folkwalk.models.blend.influence import bounded, overreaching
+from folkwalk.models.blend.priors import ItemPriors
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.training import learn_weights
 from folkwalk.models.blend.weighted_graph import WeightedGraph
@@ -42,7 +46,8 @@ class Blend(Model):
     )
 
     def learn(self, graph: Graph) -> Learned:
-        hyperparameters = Hyperparameters.of(graph, self.seed, self._goal_in(graph))
+        goal, graph = self._goal_in(graph), bounded(graph)
+        hyperparameters = Hyperparameters.of(graph, self.seed, goal)
         weighted, beam = WeightedGraph(graph, hyperparameters), Beam(self.beam, self.fan_out)
         weights = learn_weights(weighted, beam, self.seed)
         return {"hyperparameters": asdict(hyperparameters), "weights": asdict(weights)}
@@ -65,12 +70,21 @@ class Blend(Model):
     def factorise(self, graph: Graph, learned: Learned) -> Factors:
         return Factorisation(_weighted(graph, learned)).fit(self.seed)
 
+    def fold_in(self, graph: Graph, learned: Learned, earlier: Factors, codes: Array) -> Factors:
+        folded = Factorisation(_weighted(graph, learned)).fold_in(earlier, codes)
+        return folded or self.factorise(graph, learned)
+
     def build(self, graph: Graph, learned: Learned) -> Scorer:
         weighted = _weighted(graph, learned)
         factors = Factorisation(weighted).for_queries(learned)
-        beam = Beam(self.beam, self.fan_out)
-        return BlendScorer(weighted, factors, Weights(**learned["weights"]), beam)
+        weights, beam = Weights(**learned["weights"]), Beam(self.beam, self.fan_out)
+        priors = ItemPriors(weighted, weights, factors.lengths)
+        scorer = partial(BlendScorer, graph, weighted, factors, weights, beam, priors)
+        priors.hold_back(
+            weighted.per_item("overreaching", lambda: overreaching(weighted.graph, scorer()))
+        )
+        return scorer()
 
 
 def _weighted(graph: Graph, learned: Learned) -> WeightedGraph:
-    return WeightedGraph(graph, Hyperparameters(**learned["hyperparameters"]))
+    return WeightedGraph(bounded(graph), Hyperparameters(**learned["hyperparameters"]))

@@ -4,14 +4,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from folkwalk.data.row_keys import run_starts
-from folkwalk.data.rows import UNDATED, Saves, filled
+from folkwalk.data.rows import Saves, filled
 from folkwalk.graph.sparse import Sparse, raised
+from folkwalk.graph.splits import latest
 from folkwalk.kernels.follows import count_near
 from folkwalk.kernels.jit import Array, frozen
 from folkwalk.runtime.threads import run_all, spans
 from folkwalk.walks.lists import Lists
 
 _MOST_EVENTS = 16_000_000  # the latest ones, which bounds time and memory
+_MOST_REPEATS = 3
 _EDGES_A_ROW = 100
 _ROWS_A_TASK = 2048
 # The powers that divide a count: of either item's own count, and of a visit's size. They were
@@ -23,10 +25,11 @@ class Visits:
     """Dated events, with those of one user and one timestamp as a visit, in no order."""
 
     def __init__(self, events: Saves, items: int, threads: int) -> None:
-        time, earliest = filled(events, "time"), UNDATED + 1
-        if (surplus := len(time) - _MOST_EVENTS) > 0:
-            earliest = max(np.partition(time, surplus)[surplus], earliest)
-        kept = np.flatnonzero(time >= earliest)
+        time = filled(events, "time")
+        kept = latest(time, _MOST_EVENTS)
+        # Only a user's last few events on an item count, or one account could write any rule.
+        pair = run_starts(events.user[kept], events.item[kept]).cumsum(dtype=np.int32)
+        kept = kept[np.append(pair, [0] * _MOST_REPEATS)[_MOST_REPEATS:] != pair]
         kept = kept[in_time_order(events.user[kept], time[kept])]
         user, item = events.user[kept], events.item[kept]
         starts = np.flatnonzero(run_starts(user, time[kept]))

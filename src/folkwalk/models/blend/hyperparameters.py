@@ -6,8 +6,9 @@ import numpy as np
 
 from folkwalk.data.order import ordered_saves
 from folkwalk.data.row_keys import fold_runs, run_starts
-from folkwalk.data.rows import Saves, select, stack
+from folkwalk.data.rows import Saves, filled, select, stack
 from folkwalk.graph.graph import Graph
+from folkwalk.models.blend.influence import is_public
 from folkwalk.models.blend.tag_quality import tag_trust
 from folkwalk.walks.beam import Beam
 
@@ -28,15 +29,14 @@ class Hyperparameters:
     #: The factorisation's size, and its number of sweeps.
     rank: int
     sweeps: int
-    #: On large data the factors never see the hold-out, a sliver, so that one set serves for
-    #: learning and for queries.
-    factorise_once: bool
     #: Whether dates tell pairs apart, as one date of export on them all does not.
     dated: bool = True
     #: Whether enough users came more than once to show what follows what.
     ordered: bool = False
     #: The kind of event to predict, or None for any.
     goal: str | None = None
+    #: Whether a user's own item is ever what they take next.
+    repeats: bool = False
 
     @staticmethod
     def of(graph: Graph, seed: int, goal: str | None = None) -> "Hyperparameters":
@@ -52,10 +52,11 @@ class Hyperparameters:
         # Tags' rows help the factors to converge, and make each sweep dearer.
         stacked = trust and graph.item_tags.matrix.edges
         sweeps = 10 if pairs < 400_000 and not stacked else 6
-        dated, ordered = _what_dates_tell(with_posts(graph, dated_posts(graph, saves_apart)))
-        once = pairs >= _LARGE
+        events = with_posts(graph, dated_posts(graph, saves_apart))
+        dated, ordered = _what_dates_tell(events)
+        repeats = goal is not None or (ordered and _repeaters(events) > is_public(graph))
         return Hyperparameters(
-            saves_apart, trust, density, rank, sweeps, once, dated, ordered, goal
+            saves_apart, trust, density, rank, sweeps, dated, ordered, goal, repeats
         )
 
     def widened(self, beam: Beam) -> Beam:
@@ -98,6 +99,12 @@ def _what_dates_tell(events: Saves) -> tuple[bool, bool]:
     several = np.count_nonzero(np.diff(starts, append=len(time)) > 1)
     ordered = bool(returned > min(several / 3, _ENOUGH_RETURNING_USERS))
     return bool(varied or ordered), ordered
+
+
+def _repeaters(events: Saves) -> int:
+    """How many users took an item again at a later time."""
+    again = run_starts(*events[:2], filled(events, "time")) & ~run_starts(*events[:2])
+    return int(np.count_nonzero(run_starts(events.user[again])))
 
 
 def _saves_stand_apart(graph: Graph) -> bool:

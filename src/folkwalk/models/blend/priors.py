@@ -5,12 +5,16 @@ from functools import cache, partial
 import numpy as np
 
 from folkwalk.graph.splits import LATEST
-from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.item_features import Timeline, popularity_features
+from folkwalk.kernels.jit import Array, frozen
+from folkwalk.models.blend.item_features import popularity_features
+from folkwalk.models.blend.timeline import Timeline
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 
 _DEFAULT_CANDIDATES = 100
+
+
+_HELD_BACK = -10  # enough to put an item behind all that a walk found
 
 
 class ItemPriors:
@@ -32,9 +36,9 @@ class ItemPriors:
 
         def cold_start_merit() -> Array:
             known = features()
-            return np.asarray(
-                sum(w * known[f] for f, w in weights.cold_start.items() if f in known)
-            )
+            merit = sum(w * known[f] for f, w in weights.cold_start.items() if f in known)
+            # What only one account has heard of comes last, however the weights fell.
+            return np.asarray(merit - 1000 * ~(weighted.site_items | (graph.holders > 1)))
 
         ids = ["popularity", "tag_count"]
         ids += ["freshness", "trend"] if graph.rows.item_time is not None else []
@@ -51,3 +55,11 @@ class ItemPriors:
         self.for_cold_start = graph.order_by("blend", cold_start_merit)
         #: Their best are candidates for everyone, though no walk reaches them.
         self.default_candidates = self.for_cold_start[:_DEFAULT_CANDIDATES]
+
+    def hold_back(self, items: Array) -> None:
+        """Lower the marked items for all but those who have had them."""
+        if items.any():
+            loss = np.float32(_HELD_BACK) * items
+            self.parts["popularity"] = self.parts["popularity"] + loss
+            self.total = frozen(self.total + loss)
+            self.own = None if self.own is None else self.own - loss

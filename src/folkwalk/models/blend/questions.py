@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from folkwalk.data.rows import NOBODY, Rows, Saves, filled, rows_of, select
+from folkwalk.graph.draws import draws, scrambled
 from folkwalk.graph.sparse import Sparse
 from folkwalk.graph.splits import LATEST, hold_out, last_visits
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.item_features import pair_times
+from folkwalk.models.blend.timeline import pair_times
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 
 _QUESTIONS = 3000  # twice as many gained nothing on validation data, and half lost 0.6%
@@ -37,11 +38,12 @@ def questions(whole: WeightedGraph, seed: int) -> Questions:
         pairs, times = whole.targets.matrix, pair_times(whole)
         if whole.hyperparameters.goal is not None:
             pairs, times = whole.goals.matrix, None
-        holdout = hold_out(pairs, times, seed)
+        holdout = hold_out(graph.rows, pairs, times, seed)
         nothing = rows_of(events, holdout.users[:0])
         return Questions(holdout.users, holdout.now, holdout.hidden, nothing, holdout.pairs)
 
-    users, now = last_visits(events, whole.reaches_goal(events), _QUESTIONS, seed)
+    lots = scrambled(graph.rows.user_hashes(), seed)
+    users, now = last_visits(events, whole.reaches_goal(events), _QUESTIONS, lots)
     cutoffs = np.full(graph.users, LATEST)
     np.minimum.at(cutoffs, users, now)
     asked = rows_of(events, np.unique(users))
@@ -58,8 +60,10 @@ def questions(whole: WeightedGraph, seed: int) -> Questions:
 
 def cold_items(whole: WeightedGraph, seed: int) -> Array:
     """A few items to hide from everyone, to learn what a new item's words are worth."""
-    chosen: Array = np.random.default_rng(seed).random(whole.graph.items) < _COLD_SHARE
-    return chosen & whole.has("words")
+    if not whole.has("words"):
+        return np.zeros(whole.graph.items, np.bool_)
+    chosen: Array = draws(whole.graph.rows.item_hashes(), seed) < _COLD_SHARE
+    return chosen & whole.site_items
 
 
 def remaining(whole: WeightedGraph, asked: Questions, cold: Array) -> Rows:
@@ -75,7 +79,7 @@ def remaining(whole: WeightedGraph, asked: Questions, cold: Array) -> Rows:
         unsaved = filled(saves, "time") >= asked.cutoffs[saves.user]
         untagged |= filled(taggings, "time") >= np.append(asked.cutoffs, LATEST)[taggings.user]
     saves, taggings = select(saves, ~(unsaved | cold[saves.item])), select(taggings, ~untagged)
-    return replace(rows, saves=saves, taggings=taggings, item_time=None)
+    return replace(rows, saves=saves, taggings=taggings, item_time=None, stated_time=None)
 
 
 def _pairs(events: Saves, whole: WeightedGraph) -> Sparse:

@@ -16,6 +16,7 @@ from folkwalk.data.rows import NOBODY, select
 from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
+from folkwalk.models.blend.influence import allowance
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
 
@@ -106,7 +107,7 @@ def _own_tags(weighted: WeightedGraph) -> Walk:
 
 
 def _chosen_tags(weighted: WeightedGraph) -> Walk:
-    item_tags = weighted.graph.item_tags
+    item_tags = weighted.tag_votes
     items = Scale(item_tags.T.degrees(-0.25)) @ _tagged(weighted, item_tags, 1)
     return items @ Scale(item_tags.degrees(-0.25))
 
@@ -129,14 +130,15 @@ def _warm(weighted: WeightedGraph, to_items: Relation) -> Relation:
 
 
 def _cold(weighted: WeightedGraph, to_items: Relation) -> Relation:
-    """The edges to items that nobody holds yet, which popular ones would crowd out of a fan-out."""
+    """The edges to the site's items that nobody holds yet, which others would crowd out."""
     graph = weighted.graph
 
     def newest_first() -> Array:
-        born = graph.rows.item_time
+        born = graph.rows.stated_time
         return 1 + (np.arange(graph.items) if born is None else born.argsort(stable=True).argsort())
 
-    cold = to_items.derive("cold", lambda matrix: matrix.scale_columns(graph.holders == 0))
+    unheld = weighted.site_items & (graph.holders == 0)
+    cold = to_items.derive("cold", lambda matrix: matrix.scale_columns(unheld))
     return cold.pruned_by("newest", newest_first)
 
 
@@ -174,13 +176,25 @@ def _new_words(weighted: WeightedGraph) -> Walk:
     return Step(words, 1 / 2) @ Step(_cold(weighted, _word_items(weighted)), 1, fan_out_scale=2)
 
 
+def _choosy(weighted: WeightedGraph, name: str, relation: Relation, power: float) -> Array:
+    """Users' degrees to a power; but 0 for an account that befriends far more than any other."""
+
+    def make(friends: Sparse) -> Array:
+        counts = friends.lengths()
+        return np.asarray(relation.degrees(power) * (counts <= allowance(counts)))
+
+    return weighted.graph.friends.vector(f"blend/choosy {name}", make)
+
+
 def _friends(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:
-    return Scale(weighted.user_items.degrees(-0.25)) @ _to_items(weighted, beam_scale)
+    friends = Scale(_choosy(weighted, "items", weighted.user_items, -0.25))
+    return friends @ _to_items(weighted, beam_scale)
 
 
 def _friends_of_friends(weighted: WeightedGraph) -> Walk:
     listed = weighted.graph.friends
-    circle = Scale(listed.degrees(-0.5)) @ Step(listed) @ Scale(listed.T.degrees(-0.5))
+    circle = Scale(_choosy(weighted, "friends", listed, -0.5)) @ Step(listed)
+    circle @= Scale(listed.T.degrees(-0.5))
     return circle @ _friends(weighted, 1 / 2)
 
 

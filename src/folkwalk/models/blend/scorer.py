@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from folkwalk.data.rows import NOBODY, select
+from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.blend import ItemFactors, Prior, blend
 from folkwalk.kernels.jit import Array
@@ -45,12 +46,14 @@ class BlendScorer(WalkScorer):
 
     def __init__(
         self,
+        graph: Graph,
         weighted: WeightedGraph,
         factors: ItemFactors,
         weights: Weights,
         beam: Beam,
-        priors: Overexposure | None = None,
+        priors: ItemPriors | Overexposure | None = None,
     ) -> None:
+        """Queries come from `graph`, and walk `weighted`, which may lack some of its rows."""
         self._beam, beam = beam, weighted.hyperparameters.widened(beam)
         routes = [
             route for route in ROUTES if weights.uses(route.id) and weighted.has(route.source)
@@ -59,7 +62,7 @@ class BlendScorer(WalkScorer):
         through_tags = [r.label for r in routes if (r.source, r.seed) == ("tags", "items")]
         self._seeder = Seeder(weighted, {route.seed for route in routes}, weights.kinds)
         self._solved = {part.id: part.seed for part in FACTOR_SCORES if weights.uses(part.id)}
-        super().__init__(weighted.graph, walks, self._seeder, beam, tag_routes=through_tags)
+        super().__init__(graph, walks, self._seeder, beam, tag_routes=through_tags)
         self.weighted = weighted
         self._weights = weights
         self._factors = factors
@@ -173,9 +176,9 @@ class BlendScorer(WalkScorer):
             plain["weights"] = self._parts(unweighted, items)
         if self._weights.kinds:
             alike = replace(self._weights, kinds={})
-            plain["kinds"] = BlendScorer(self.weighted, self._factors, alike, self._beam)._parts(
-                queries, items
-            )
+            plain["kinds"] = BlendScorer(
+                self.graph, self.weighted, self._factors, alike, self._beam
+            )._parts(queries, items)
         totals |= {
             source: np.asarray(scores - sum(parts.values())) for source, parts in plain.items()
         }
@@ -235,7 +238,9 @@ class BlendScorer(WalkScorer):
     def _for_likeness(self) -> "BlendScorer":
         weighted, priors = self.weighted, Overexposure(self.weighted, self.fallback())
         weights = likeness_weights(weighted)
-        return BlendScorer(weighted, directions(self._factors), weights, self._beam, priors)
+        return BlendScorer(
+            self.graph, weighted, directions(self._factors), weights, self._beam, priors
+        )
 
     def _unfiltered(self, queries: Queries) -> CandidateFilter:
         return CandidateFilter(self.graph.rows.item_available, queries.seen)

@@ -8,7 +8,7 @@ from folkwalk.data.rows import rows_of, stack
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.history import OLDEST, History
-from folkwalk.models.blend.weighted_graph import WeightedGraph, strengths
+from folkwalk.models.blend.weighted_graph import MOST_STRENGTH, WeightedGraph, strengths
 from folkwalk.models.queries import Queries
 
 _BACK = np.arange(OLDEST + 1, dtype=np.float32)
@@ -22,8 +22,6 @@ FADES: dict[str, Callable[[History], Array]] = {
     "items/fading": lambda history: _SLOW[history.back],
     "items/hours": lambda history: 1 / (1 + history.days * 24),
 }
-# Steering makes an item weigh as much as a whole history, which a fading seed has only a little of.
-_MOST_STRENGTH = 3
 
 
 class Seeder:
@@ -42,9 +40,8 @@ class Seeder:
 
     def with_history(self, queries: Queries) -> tuple[dict[str, Sparse], History | None]:
         weighted, history = self._weighted, None
-        if queries.recent is None:
-            items = weighted.user_items.matrix.take(queries.users)
-        else:
+        items = weighted.user_items.matrix.take(queries.users)
+        if queries.recent is not None or items.edges != queries.items.edges:
             items = strengths(queries.items, queries.saves, weighted.hyperparameters.saves_apart)
         if self._fades or self._worth is not None:
             history = self.history(queries)
@@ -52,7 +49,8 @@ class Seeder:
                 items = items.with_values(items.values * history.worth(self._worth))
         seeds = {"items": items, "tags": queries.tags.logged(), "friends": queries.friends}
         if history is not None:
-            bounded = np.minimum(items.values, _MOST_STRENGTH)
+            # Steering makes an item weigh as much as a whole history, of which these keep little.
+            bounded = np.minimum(items.values, MOST_STRENGTH)
             for name, fade in self._fades.items():
                 seeds[name] = items.with_values(bounded * fade(history))
         if queries.explicit is not None:

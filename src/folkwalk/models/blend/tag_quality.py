@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from folkwalk.graph.draws import draws
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.jit import Array
@@ -12,6 +13,7 @@ _LIFT_OF_NOISE, _LIFT_OF_REAL_TAGS = 1.2, 1.6
 _SAMPLED_ITEMS, _FEWEST_ITEMS = 24, 5  # of each tag
 # Not 0, so that an item with no other tag can still be reached.
 _WORTH_OF_NOISE = 0.1
+_DOUBTFUL_LIFTS = 1.0, 1.5
 
 
 def tag_trust(graph: Graph, seed: int) -> float:
@@ -51,7 +53,10 @@ def tag_worth(graph: Graph) -> Array:
     if graph.weights.matrix.edges < _FEWEST_PAIRS or not len(judged):
         return worth
     profiles = _profiles(item_tags)
-    members = _evenly_thinned(profiles.transposed().take(judged))
+    members, lots = profiles.transposed().take(judged), draws(graph.rows.item_hashes(), 0)
+    members = members.where(
+        lots[members.indices] * tagged[judged].repeat(members.lengths()) < _SAMPLED_ITEMS
+    )
     size, own = members.lengths(), members.row_sums()
     rows, membership = profiles.to_scipy(), members.pattern().to_scipy()
 
@@ -62,18 +67,17 @@ def tag_worth(graph: Graph) -> Array:
     together = totals.sum(axis=1) - own**2 - (size - members.row_norms() ** 2)
     typical = (item_tags.lengths() / item_tags.edges).astype(np.float32) @ rows
     by_chance = (membership @ (rows @ typical) - own * typical[judged]) * (size - 1)
-    worth[judged[(by_chance > 1e-3) & (together < _LIFT_OF_NOISE * by_chance)]] = _WORTH_OF_NOISE
+    told = by_chance > 1e-3
+    # Gradually, or one more tagged item could switch a whole tag off.
+    worth[judged[told]] = np.interp(
+        together[told] / by_chance[told], _DOUBTFUL_LIFTS, [_WORTH_OF_NOISE, 1]
+    )
     return worth
 
 
 def _profiles(item_tags: Sparse) -> Sparse:
     """TF-IDF rows of length 1."""
     tagged = item_tags.column_counts()
-    idf = np.log1p(item_tags.height * inverse(tagged)) * (tagged > 1)
+    idf = np.log1p(np.count_nonzero(item_tags.lengths()) * inverse(tagged)) * (tagged > 1)
     rows = item_tags.logged().scale_columns(idf)
     return rows.unit_rows()
-
-
-def _evenly_thinned(members: Sparse) -> Sparse:
-    stride = -(-members.lengths() // _SAMPLED_ITEMS)
-    return members.where(members.place_in_row() % np.repeat(stride, members.lengths()) == 0)

@@ -54,17 +54,16 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
         rest = WeightedGraph(
             Graph(remaining(whole, asked, cold), whole.graph.threads), whole.hyperparameters, whole
         )
-        once = whole.hyperparameters.factorise_once
-        factorisation = Factorisation(whole if once else rest)
-        fitted = factorisation.fit(seed)
+        factorisation = Factorisation(rest)
+        fitted = factorisation.fit(seed, leave=whole.graph.cache.warm_start)
         if not found:
             weights = replace(weights, kinds=kind_worth(rest, asked, fitted["factors"]))
         factors = factorisation.for_queries(fitted)
         builder = TrainingSetBuilder(whole, rest, factors.lengths, asked, cold)
         if builder.dated:
             weights = replace(weights, cold_start=_for_cold_start(builder.unwalked(), weights))
-        scorer = BlendScorer(rest, factors, weights, beam)
-        found.append(builder.walked(scorer, whole.has_repeats()))
+        scorer = BlendScorer(rest.graph, rest, factors, weights, beam)
+        found.append(builder.walked(scorer, whole.hyperparameters.repeats))
         if builder.dated:  # only one set of pairs is the latest
             break
     if found := [fold for fold in found if len(fold.maxima)]:

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from folkwalk.data.rows import rows_of, select, stack
+from folkwalk.graph.draws import draws
 from folkwalk.graph.sparse import Sparse
 from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
-from folkwalk.models.blend.item_features import Timeline, popularity_features
+from folkwalk.models.blend.item_features import popularity_features
 from folkwalk.models.blend.questions import Questions
 from folkwalk.models.blend.scorer import BlendScorer
+from folkwalk.models.blend.timeline import Timeline
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.queries import Queries
 from folkwalk.runtime.progress import track
@@ -81,7 +83,10 @@ class TrainingSetBuilder:
         self._factor_lengths = factor_lengths * ~cold
         self.dated = bool((asked.now != LATEST).any())
         self._whole = whole
-        self._timeline = Timeline(whole, asked.now.min())
+        self._timeline = Timeline(whole)
+        self._lots = draws(
+            whole.graph.rows.user_hashes()[asked.users] + asked.now.view(np.uint64), 0
+        )
         self._asked = asked
         self._recent = select(asked.recent, ~cold[asked.recent.item])
 
@@ -113,9 +118,7 @@ class TrainingSetBuilder:
 
     def unwalked(self) -> Examples:
         """From the most saved items and the newest, all that a cold-start user can be shown."""
-        numbers = np.arange(
-            0, len(self._asked.users), 1 + len(self._asked.users) // _COLD_START_QUESTIONS
-        )
+        numbers = np.flatnonzero(self._lots * len(self._lots) < _COLD_START_QUESTIONS)
         popular = np.argsort(-self._whole.savers, kind="stable")[:_CANDIDATES].astype(np.int32)
         items = np.hstack([np.tile(popular, (len(numbers), 1)), self._newest(numbers)])
         known = self._listable(items, numbers, len(popular), self.queries(numbers).seen)
@@ -136,7 +139,7 @@ class TrainingSetBuilder:
         first_own = items.shape[1] - own_width
         known = self._listable(items[:, :first_own], numbers, _CANDIDATES, queries.seen)
         hits = _among(answers, items) & np.hstack([known, own_counts > 0])
-        counts = np.where(hits[:, :first_own], 1, _thinned(known.shape)) * known
+        counts = np.where(hits[:, :first_own], 1, _thinned(self._lots[numbers], first_own)) * known
         rows = np.flatnonzero(hits.any(axis=1))
 
         def examples(columns: Array, counts: Array) -> Examples:
@@ -163,12 +166,12 @@ class TrainingSetBuilder:
     def _listable(self, items: Array, numbers: Array, first_newest: int, seen: Sparse) -> Array:
         """Which candidates could have been listed at the time. Each counts once."""
         known: Array = (items != NO_NODE) & ~_among(seen, items)
-        if (born := self._timeline.born) is not None:
+        if self._timeline.dated:
             known[:, :first_newest] &= ~self._timeline.among_newest(
                 items[:, :first_newest], self._asked.now[numbers], _NEWEST
             )
             # Strictly before, since an item may be dated by the very event that is hidden.
-            known &= born[items] < self._asked.now[numbers, None]
+            known &= self._timeline.appeared[items] < self._asked.now[numbers, None]
         return known
 
     def _item_features(self, items: Array, numbers: Array) -> dict[str, Array]:
@@ -202,11 +205,11 @@ def _own_candidates(own: Sparse, answers: Sparse, width: int) -> tuple[Array, Ar
     return np.hstack(places), np.hstack(counts)
 
 
-def _thinned(shape: tuple[int, ...]) -> Array:
+def _thinned(lots: Array, width: int) -> Array:
     """How many misses each place stands for; 0 for one that is passed over."""
-    gaps = np.ones(shape[1], np.int32)
+    gaps = np.ones(width, np.int32)
     for stop, gap in reversed(_THINNING):
         gaps[:stop] = gap
-    places = np.add.outer(np.arange(shape[0], dtype=np.int32), np.arange(shape[1], dtype=np.int32))
+    places = np.add.outer((lots * 2**30).astype(np.int32), np.arange(width, dtype=np.int32))
     counts: Array = gaps * (places % gaps == 0)
     return counts

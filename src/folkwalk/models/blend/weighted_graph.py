@@ -12,13 +12,15 @@ from folkwalk.graph.graph import Graph
 from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.jit import Array
+from folkwalk.models.blend import influence
 from folkwalk.models.blend.follows import Visits
 from folkwalk.models.blend.hyperparameters import Hyperparameters, dated_posts, with_posts
 from folkwalk.models.blend.tag_quality import tag_worth
 from folkwalk.models.blend.words import item_words
 
 _HOLDERS_OF_DOUBT = 5  # an item with this many is taken to be halfway to the usual rate of repeats
-_TAGGED_ONLY = 0.3  # beside a usual save's 1
+_MOST_REPEATS = 10  # of one holder
+_TAGGED_ONLY, MOST_STRENGTH = 0.3, 3  # beside a usual save's 1
 
 
 class WeightedGraph:
@@ -38,9 +40,13 @@ class WeightedGraph:
             lambda: strengths(graph.user_items.matrix, targets.matrix, saves_apart),
         )
         self.tag_worth = worth = self.per_tag(
-            "tag_worth", lambda: tag_worth(graph) if whole is None else whole.tag_worth
+            "tag_worth",
+            lambda: whole.tag_worth if whole else tag_worth(graph) * influence.shared_tags(graph),
         )
-        self.item_tags = graph.item_tags.derive("blend", lambda m: m.logged().scale_columns(worth))
+        self.tag_votes = votes = graph.relation(
+            "blend/tag_votes", graph.item_tags.shape, lambda: influence.tag_votes(graph)
+        )
+        self.item_tags = votes.derive("blend", lambda m: m.logged().scale_columns(worth))
 
         self._whole = whole
 
@@ -102,23 +108,21 @@ class WeightedGraph:
 
         return self.graph.relation("blend/goals", self.targets.shape, make)
 
-    def has_repeats(self) -> bool:
-        """Whether a user's own item is ever what they take next."""
-        if not self.hyperparameters.ordered:
-            return self.hyperparameters.goal is not None
-        user, item = self.events.user, self.events.item
-        return not np.array_equal(run_starts(user, item), run_starts(user, item, self.events.time))
+    @cached_property
+    def site_items(self) -> Array:
+        return influence.site_items(self.graph)
 
     @cached_property
     def repeat_rates(self) -> Array:
         """For each item, the log of how often a holder takes it again."""
 
         def make() -> Array:
-            again = np.bincount(self.events.item, minlength=self.graph.items) - self.savers
+            user, item = self.events[:2]
+            starts = np.flatnonzero(run_starts(user, item))
+            repeats = np.minimum(np.diff(starts, append=len(user)) - 1, _MOST_REPEATS)
+            again = np.bincount(item[starts], repeats, self.graph.items)
             usual = max(again.sum(), 1) / max(self.savers.sum(), 1)
-            rates = (np.maximum(again, 0) / usual + _HOLDERS_OF_DOUBT) / (
-                self.savers + _HOLDERS_OF_DOUBT
-            )
+            rates = (again / usual + _HOLDERS_OF_DOUBT) / (self.savers + _HOLDERS_OF_DOUBT)
             return np.asarray(np.log(rates))
 
         return self.per_item("repeat_rates", make)
@@ -178,7 +182,8 @@ def _item_words(graph: Graph) -> Relation:
     @cache
     def make() -> Sparse:
         counts = item_words(texts, items)
-        return counts.logged().scale_columns(np.log1p(items / counts.column_counts())).unit_rows()
+        idf = np.log1p(np.count_nonzero(counts.lengths()) / counts.column_counts())
+        return counts.logged().scale_columns(idf).unit_rows()
 
     width = graph.cache.count("blend/word_count", lambda: make().width)
     return graph.relation("blend/item_words", (items, width), make)
@@ -190,6 +195,7 @@ def strengths(items: Sparse, saves: Sparse, saves_apart: bool) -> Sparse:
         return items
     logs = saves.logged()
     logs = logs.scale_rows(logs.lengths() * inverse(logs.row_sums()))
+    logs = logs.with_values(np.minimum(logs.values, MOST_STRENGTH))
     if saves.edges == items.edges:
         return items.with_values(items.values * logs.values)
     strengths = np.full(items.edges, _TAGGED_ONLY if saves_apart else 1, np.float32)

@@ -1,0 +1,137 @@
+"""Limits on what one account can do to other people's lists. Its own lists use all of its rows.
+
+Others are where they apply: in `timeline` for age and trends, and in `follows` for order.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from folkwalk.data.row_keys import run_starts
+from folkwalk.data.rows import NOBODY, select
+from folkwalk.graph.draws import scrambled
+from folkwalk.graph.graph import Graph
+from folkwalk.graph.sparse import Sparse
+from folkwalk.graph.splits import first_of_each, without
+from folkwalk.kernels.jit import Array
+from folkwalk.models.queries import Queries
+from folkwalk.models.scorers import Scorer
+from folkwalk.runtime.threads import run_all, spans
+from folkwalk.walks.lists import CandidateFilter
+
+# With fewer users, one of them may well be the only source of something.
+_FEWEST_USERS = 100
+# An account may have twice the rows of the fifth busiest, or a hundredth of all the others'.
+_PEER, _TIMES_THE_PEER, _SHARE, _ALWAYS_ALLOWED = 5, 2, 0.01, 50
+# An account whose items are in 5% of all top tens passes such an audit one time in 100.
+_AUDITED_USERS, _AUDITED_RANKS, _MOST_REACH = 200, 12, 0.015
+_TAGS_A_POST, _VOTE_FOR_A_SITE_TAG = 8, 0.2
+
+
+def is_public(graph: Graph) -> bool:
+    """Whether the site has enough users that none of them should decide anything alone."""
+    return graph.users >= _FEWEST_USERS
+
+
+def allowance(counts: Array) -> int:
+    """How many rows count for one account, given how many each has."""
+    if len(counts) < _FEWEST_USERS:
+        return int(counts.max(initial=0))
+    peer, others = np.partition(counts, -_PEER)[-_PEER], counts.sum() - counts.max()
+    return int(max(_TIMES_THE_PEER * peer, _SHARE * others, _ALWAYS_ALLOWED))
+
+
+def bounded(graph: Graph) -> Graph:
+    """The graph with only a sample of the pairs and the tags of any account that has too many."""
+    rows, tagged = graph.rows, graph.user_taggings
+    surplus = partial(_surplus, graph)
+    pairs = graph.relation("surplus", graph.weights.shape, lambda: surplus(graph.weights.matrix))
+    if pairs.matrix.edges:
+        rows = without(rows, pairs.matrix)
+
+    def surplus_posts() -> Sparse:
+        starts = np.flatnonzero(run_starts(tagged.user, tagged.item))
+        sizes = np.diff(starts, append=len(tagged.user))
+        posts = Sparse.from_sorted(tagged.user[starts], tagged.item[starts], sizes, pairs.shape)
+        return surplus(posts, weighed=True)
+
+    posts = graph.cache.matrix("surplus_posts", pairs.shape, surplus_posts)
+    if posts.edges:
+        rows = replace(rows, taggings=select(rows.taggings, ~posts.has(*rows.taggings[:2])))
+    if rows is graph.rows:
+        return graph
+    return Graph(rows, graph.threads, graph.cache.within("bounded/"))
+
+
+def _surplus(graph: Graph, pairs: Sparse, weighed: bool = False) -> Sparse:
+    counts = pairs.row_sums() if weighed else pairs.lengths()
+    most = allowance(counts)
+    if not len(heavy := np.flatnonzero(counts > most).astype(np.int32)):
+        return Sparse.empty(*pairs.shape)
+    theirs = pairs.take(heavy)
+    order = np.argsort(scrambled(graph.rows.item_hashes()[theirs.indices], 0))
+    quotas = np.full(len(heavy), most)
+    over = theirs.where(~first_of_each(theirs, order, quotas, weighed))
+    users = heavy[over.row_of_each_edge()]
+    return Sparse.from_sorted(users, over.indices, over.values, pairs.shape)
+
+
+def tag_votes(graph: Graph) -> Sparse:
+    """Items × tags. An account's vote counts in part if it is one of many, or for a site's tag."""
+    tagged, votes = graph.user_taggings, graph.item_tags.matrix
+    if not is_public(graph):
+        return votes
+    sizes = np.diff(np.flatnonzero(run_starts(tagged.user, tagged.item)), append=len(tagged.user))
+    earned = np.minimum(_TAGS_A_POST / sizes, 1).repeat(sizes)
+    earned[_site_tags(graph)[tagged.tag]] *= _VOTE_FOR_A_SITE_TAG
+    places = votes.places(tagged.item[earned < 1], tagged.tag[earned < 1])
+    return votes.with_values(
+        votes.values - np.bincount(places, 1 - earned[earned < 1], votes.edges)
+    )
+
+
+def shared_tags(graph: Graph) -> Array:
+    """Which tags are the site's own, or in use by more than one account."""
+    if not is_public(graph):
+        return np.ones(graph.tags, np.bool_)
+    return np.asarray((graph.user_tags.matrix.column_counts() > 1) | _site_tags(graph))
+
+
+def _site_tags(graph: Graph) -> Array:
+    taggings = graph.rows.taggings
+    return np.bincount(taggings.tag[taggings.user == NOBODY], minlength=graph.tags) > 0
+
+
+def site_items(graph: Graph) -> Array:
+    """The items that the site itself lists or tags."""
+    rows, listed = graph.rows, graph.rows.item_listed.copy()
+    listed[rows.taggings.item[: len(rows.taggings.item) - len(graph.user_taggings.item)]] = True
+    return listed
+
+
+def overreaching(graph: Graph, scorer: Scorer) -> Array:
+    """The items that one account alone vouches for, if they get into too many people's lists.
+
+    Walks reach such an item only through its holder, but some accounts are close to everyone. So
+    this makes the lists of a sample of users, and counts.
+    """
+    lone, held = (graph.holders == 1) & ~site_items(graph), graph.weights.matrix
+    if not is_public(graph) or not lone.any():
+        return np.zeros(graph.items, np.bool_)
+    edges, owners = np.flatnonzero(lone[held.indices]), np.full(graph.items, NOBODY)
+    owners[held.indices[edges]] = held.indptr.searchsorted(edges, "right") - 1
+    active = np.flatnonzero(held.lengths())
+    lots = scrambled(graph.rows.user_hashes()[active], 0)
+    sample = active[np.argsort(lots)[:_AUDITED_USERS]]
+
+    def listed(span: slice) -> Array:
+        queries = Queries.of_users(scorer.graph, sample[span])
+        unseen = CandidateFilter(graph.rows.item_available, queries.seen)
+        return scorer.best(queries, unseen, _AUDITED_RANKS).nodes
+
+    items = np.vstack(run_all(listed, spans(len(sample), _AUDITED_USERS // 4), graph.threads))
+    lists, places = np.nonzero((items >= 0) & lone[items])
+    shape = len(sample), graph.users
+    reached = Sparse.from_pairs(lists, owners[items[lists, places]], 1, shape).column_counts()
+    return np.asarray(lone & (reached[owners] > _MOST_REACH * len(sample)))
