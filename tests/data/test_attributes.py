@@ -47,3 +47,14 @@ def test_a_column_that_cannot_be_an_attribute_is_named_and_a_logs_is_never_one()
         )
     assert ["email" in str(caught[0].message), "box" in str(caught[1].message)] == [True, True]
     assert data.items.columns == ["item_id"]
+
+
+def test_an_attribute_that_no_item_has_today_still_serves_rules():
+    saves = {"user_id": [1, 2, 2], "item_id": [1, 1, 2]}
+    empty = fw.Dataset(saves, items={"item_id": [1, 2], "recalled": [None, None]})
+    emptied = fw.Dataset(saves, items={"item_id": [1, 3], "recalled": [None, True]}).without([], 3)
+    updated = empty.edited(add=fw.Dataset(items={"item_id": [2], "title": ["Two"]}))
+    for data in (empty, emptied, updated, fw.Dataset.from_state(*empty.state())):
+        model = fw.fit(data, fw.Popular())
+        assert model.recommend(1, unless={"recalled": True})["item_id"].to_list() == [2]
+        assert model.recommend(1, where={"recalled": {"min": 1}}).is_empty()

@@ -10,9 +10,9 @@ import polars as pl
 
 from folkwalk.cli.messages import UsageError, say, warn
 from folkwalk.data.readers import ReadOptions
-from folkwalk.data.readers.columns import simplify
 from folkwalk.data.readers.files import decode, disk_file, opening
 from folkwalk.data.readers.formats import SUFFIXES, read_tables
+from folkwalk.data.usual_names import simplify
 from folkwalk.data.vocabulary import Vocabulary
 from folkwalk.errors import FolkwalkError, counted, shown
 

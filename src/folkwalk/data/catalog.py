@@ -32,7 +32,8 @@ class Catalog:
     listed: NDArray[np.bool_]
     available: NDArray[np.int8]  # 1, 0 or UNSTATED
     time: Times | None
-    texts: dict[str, Texts]  # those of TEXT_FIELDS, and the attributes, that any item has
+    # Those of TEXT_FIELDS that any item has, and all attributes: a rule may name one that is empty.
+    texts: dict[str, Texts]
 
     @classmethod
     def blank(cls, item_count: int) -> "Catalog":
@@ -56,7 +57,7 @@ class Catalog:
             texts={
                 name: Texts.of(spread[name])
                 for name in [*TEXT_FIELDS, *sorted(set(frame.columns) - set(_FRAME))]
-                if (frame[name] != "").any()
+                if name not in TEXT_FIELDS or (frame[name] != "").any()
             },
         )
 
@@ -113,5 +114,5 @@ class Catalog:
             self.listed[kept],
             self.available[kept],
             None if self.time is None else if_dated(self.time[kept]),
-            {name: texts for name, texts in texts.items() if len(texts.letters)},
+            {n: each for n, each in texts.items() if len(each.letters) or n not in TEXT_FIELDS},
         )

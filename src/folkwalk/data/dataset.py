@@ -184,7 +184,7 @@ class Dataset:
     def items(self) -> pl.DataFrame:
         """What the items table stated. `item_ids.series` has every item."""
         stated = self._stated().drop("listed").cast({"timestamp": pl.Datetime("us", "UTC")})
-        known = [column for column in stated if column.name == "item_id" or column.count()]
+        known = [c for c in stated if c.count() or c.name.startswith(("item_id", PREFIX))]
         return pl.DataFrame([typed(c) if c.name.startswith(PREFIX) else c for c in known])
 
     def details(self, item_codes: ArrayLike) -> dict[str, pl.Series]:

@@ -8,7 +8,15 @@ from time import time_ns
 
 import polars as pl
 
-from folkwalk.data.raw import FEW_CELLS, NO_VALUE, RawColumn, computed, nearly_all, option
+from folkwalk.data.raw import (
+    FEW_CELLS,
+    NO_VALUE,
+    RawColumn,
+    column_option,
+    computed,
+    nearly_all,
+    option,
+)
 from folkwalk.errors import FolkwalkError
 
 TIME = pl.Datetime("us")
@@ -84,6 +92,29 @@ def times(column: RawColumn) -> pl.Series:
         values = _from_text(cells, shapes, values)
         column.refuse(cells.is_not_null() & values.is_null(), rule)
     return values
+
+
+def without_placeholders(
+    column: RawColumn, values: pl.Series, *, of_events: bool, may_be_duration: bool
+) -> pl.Series:
+    """Among real counts since 1970, a 0 means no date, as does an event's negative count."""
+    early = values.to_physical() < SMALL_COUNT * _SECOND
+    if column.cells.dtype.is_temporal() or not early.any():
+        return values
+    counts = column.cells.cast(pl.String).cast(pl.Float64, strict=False)
+    small = early & (counts < SMALL_COUNT)
+    mostly_small = 2 * small.sum() > values.count()
+    if may_be_duration and mostly_small:  # as often seconds spent as an order of events
+        rule = (
+            f"that may be a duration. Ignore the column with {column_option('time', None)}, "
+            f"or read it as a date with {column_option('time', column.name)}"
+        )
+        column.refuse(small, rule)
+    unknown = ((counts < 0) & of_events | (counts == 0) & (not mostly_small)).fill_null(False)
+    if not 0 < 2 * unknown.sum() < values.count():
+        return values
+    column.remarks.append(f"times before 1970 taken as unknown: {unknown.sum():,}")
+    return values.set(unknown, None)
 
 
 def _usual_time(cell: object) -> int | None:

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from folkwalk.data.raw import computed
+from folkwalk.data.raw import RawColumn, computed, option
 
+_TAG_SEPARATORS = (",", "|", ";")
 _PRINTED = r"""(?s)^(\[[^\[\]]*\]|\[['"].*['"]\]|\{.*\})$"""
 _PRINTED_PART = r""""(\\.|[^"\\])*"|'(\\.|[^'\\])*'|[^,\s][^,]*"""
 
@@ -18,3 +19,28 @@ def bracketed_lists(cells: pl.Series) -> pl.Series:
     if (angled := cells.str.contains(r"^(<[^<>]+>)+$")).any():
         lists = cells.str.strip_chars("<>").str.split("><").zip_with(angled, lists)
     return lists
+
+
+def tag_lists(column: RawColumn, cells: pl.Series, separator: str | None) -> pl.Series:
+    """Each row's tags, from the column's `cells` as text. They may still be padded or empty."""
+    lists = None if separator else bracketed_lists(cells)
+    plain = cells if lists is None else cells.set(lists.is_not_null(), None)
+    separator = separator or _find_tag_separator(column, plain)
+    if plain.count():
+        column.remarks.append(f"{cells.name} split at {separator!r}")
+    split = plain.str.split(separator)
+    return split if lists is None else lists.zip_with(lists.is_not_null(), split)
+
+
+def _find_tag_separator(column: RawColumn, cells: pl.Series) -> str:
+    counts = {mark: cells.str.contains(mark, literal=True).sum() for mark in _TAG_SEPARATORS}
+    commonest = max(counts, key=lambda mark: counts[mark])
+    spaced = cells.str.contains(" ", literal=True)
+    if cells.name == "genres" or not spaced.any() or 20 * counts[commonest] >= spaced.sum():
+        return commonest
+    # Words that are tags in their own right turn up in many different cells.
+    words = cells.drop_nulls().unique().str.split(" ").explode()
+    if 2 * words.is_duplicated().sum() <= len(words):
+        cure = f'that may be one tag or several. Give {option("tag_separator")}: " " or ","'
+        column.refuse(spaced, cure)
+    return " "

@@ -46,7 +46,7 @@ _PEOPLE = (
 _OTHERS = "friend followee followed following contact"
 _DONE = "read rated played watched viewed ordered purchased reviewed tagged liked clicked listened"
 _ACTS = "order purchase review rating event transaction invoice"
-_NUMBERED = "number", "no", "key", "uuid"
+NUMBERED = "number", "no", "key", "uuid"
 
 _USER_NAMES = (
     "userid",
@@ -54,7 +54,7 @@ _USER_NAMES = (
     f"uid {each(_PEOPLE, 'id')}",
     f"username login {_PEOPLE}",
     each(_PEOPLE, "name"),
-    " ".join(each(f"user {_PEOPLE}", ending) for ending in _NUMBERED),
+    " ".join(each(f"user {_PEOPLE}", ending) for ending in NUMBERED),
 )
 _ITEM_NAMES = (
     "itemid",
@@ -65,14 +65,6 @@ _ITEM_NAMES = (
     f"itemname {THINGS} {each(THINGS, 'name')}",
 )
 _SESSION_NAMES = "sessionid", "session usersession", "anonymousid userpseudoid", "clientid cookieid"
-#: Tried only where a file has no usual name for its item, nor a title or an address.
-RARER_ITEM_NAMES = " ".join(
-    [
-        each("app course lesson listing hotel restaurant work beer wine podcast episode", "id"),
-        each("job news story offer deal repo photo title series program target object", "id"),
-        *(each(f"item {THINGS}", ending) for ending in _NUMBERED),
-    ]
-)
 _FRIEND_NAMES = each(_OTHERS, "id"), f"follows friendname {_OTHERS}"
 _TAG_NAMES = "tag", "tagname tagvalue keyword hashtag", "tagid"
 _WEIGHT_NAMES = (

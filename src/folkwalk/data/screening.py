@@ -12,7 +12,7 @@ from folkwalk.errors import FolkwalkError
 
 # Any other word, such as "friends" or "unlisted", limits who may see the entry.
 _VISIBLE = ["public", "everyone", "all", "anyone", "visible", "open", "published", "true", "yes"]
-_NO = ["false", "f", "no", "n", "0"]
+_NO = ["false", "f", "no", "n", "0", "0.0"]
 _PRIVATE, _CANCELLED = "private entries", "cancelled rows"
 _MARKED = {
     _PRIVATE: {
@@ -24,9 +24,9 @@ _MARKED = {
     },
     "deleted rows": {
         "status": pl.col("status").is_in(["deleted", "trash", "spam"]),
-        "deleted": ~pl.col("deleted").str.to_lowercase().is_in(_NO)
+        "deleted": ~pl.col("deleted").str.to_lowercase().is_in([*_NO, "none", "nan"])
         & ~pl.col("deleted").is_in(NO_VALUE)
-        & ~pl.col("deleted").str.starts_with("000"),  # a zero date
+        & ~pl.col("deleted").str.contains("^(000|1970-01-01)"),  # a zero date
     },
     # Not "returned", which is what becomes of a library's loans.
     _CANCELLED: {

@@ -10,8 +10,8 @@ import polars as pl
 
 from folkwalk.data.attributes import values_of
 from folkwalk.data.codes import factorize, rank_words
-from folkwalk.data.readers.columns import simplify
 from folkwalk.data.texts import Texts
+from folkwalk.data.usual_names import simplify
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.graph.cache import ArrayCache
 from folkwalk.graph.relation import Relation

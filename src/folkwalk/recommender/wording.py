@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import NamedTuple
 
-from folkwalk.data.readers.columns import simplify
+from folkwalk.data.usual_names import simplify
 
 #: How the asker came by an item, where no kind of event says so.
 PICK, SIMILAR, RATING, SAVE, TAG = "pick", "similar", "rating", "save", "tag"

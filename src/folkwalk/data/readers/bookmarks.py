@@ -8,9 +8,10 @@ from html.parser import HTMLParser
 import polars as pl
 
 from folkwalk.data.raw import trimmed
-from folkwalk.data.readers.columns import simplify, stated_columns
+from folkwalk.data.readers.columns import stated_columns
 from folkwalk.data.readers.files import decode
 from folkwalk.data.readers.raw_table import RawTable, Request
+from folkwalk.data.usual_names import simplify
 from folkwalk.errors import FolkwalkError
 
 _ATTRIBUTES = {"item": "href", "time": "add_date", "tags": "tags", "private": "private"}
@@ -70,7 +71,7 @@ def read_netscape(content: bytes, request: Request) -> list[RawTable]:
     cells = cells.with_columns(trimmed(cells["item"])).with_columns(url="item")
     positions = {name: place for place, name in enumerate(cells.columns)}
     lines = [f"line {line}" for line in links.lines]
-    table = RawTable(request, "bookmark HTML", cells.columns, positions, cells, lines.__getitem__)
+    table = RawTable(request, cells.columns, positions, "bookmark HTML", cells, lines.__getitem__)
     return [as_bookmarks(table, ",")]
 
 

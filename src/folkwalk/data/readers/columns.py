@@ -1,49 +1,19 @@
 """Which of a file's columns is which, by their usual names or by the caller's word."""
 
 import re
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Sequence
 
+from folkwalk.data import usual_names as usual
 from folkwalk.data.attributes import PREFIX
-from folkwalk.data.normaliser import as_kind
 from folkwalk.data.raw import column_option, option
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.schema import (
-    ALSO_ATTRIBUTES,
-    MARKS,
-    RARER_ITEM_NAMES,
-    SCHEMA,
-    THINGS,
-    Column,
-    TableName,
-    each,
-)
+from folkwalk.data.schema import ALSO_ATTRIBUTES, MARKS, SCHEMA, THINGS, TableName, each
+from folkwalk.data.usual_names import FIELDS, GROUPS, KNOWN, LIKELY, names_things, simplify
 from folkwalk.errors import FolkwalkError
 
 Positions = dict[str, int]  # our name for a column, and its place in the file
 
-_FILES_OWN = (
-    Column(
-        "tags",
-        "text",
-        usual_names=(
-            "tags",
-            "taglist tagnames keywords hashtags labels topics bookshelves shelves",
-        ),
-    ),
-    Column("genres", "text", usual_names=("genres", "genre")),
-    Column("value", "number", "A rating event's rating", usual_names=("eventvalue", "value")),
-)
-#: The columns that a file can have: the schema's, and those that are turned into them.
-FIELDS: dict[str, Column] = {}
-for _column in chain(*SCHEMA.values(), MARKS, _FILES_OWN):
-    FIELDS.setdefault(_column.field, _column)
-_GROUPS = {
-    field: [set(group.split()) for group in column.usual_names or [field]]
-    for field, column in FIELDS.items()
-}
-_KNOWN = set[str]().union(*chain(*_GROUPS.values()))
 _TAGS = {"tag", "tags", "genres"}
 _MARKS = {mark.field for mark in MARKS} - {"session"}
 _FIELDS_OF: dict[TableName | None, set[str]] = {
@@ -53,45 +23,7 @@ _FIELDS_OF: dict[TableName | None, set[str]] = {
     "friends": {column.field for column in SCHEMA["friends"]} | _MARKS,
     "items": {column.field for column in SCHEMA["items"]} | _MARKS | _TAGS,
 }
-_TYPED = re.compile(r":(token|float)(_seq)?$")
-_NOT_OF_A_NAME = re.compile(rf"\(\d+ ?(-|–|to) ?\d+\)|{_TYPED.pattern}|\.\$\w+$|[\W_]")
-# Failing any usual name, one that ends like this will do.
-_ENDINGS = {
-    "user": ("userid", "customerid"),
-    "item": tuple(each(f"item {THINGS}", "id").split()),
-    "url": ("uri", "permalink"),
-}
-_WHEN_DONE = re.compile(
-    r"(t|(last)?(watch|view|play|listen|read|click|visit|checkout|loan|action|interaction)(ed)?)"
-    r"(date|dat|dt|datetime|timestamp)"
-)
-_OF_AN_ORDER = re.compile(r"(order|invoice)(id|no|number)?$|lineitem|subtotal|financialstatus")
-_LIKELY = {
-    "user": re.compile(r"user|mail|customer|member|owner|client|buyer|^who$|^by$|by$"),
-    "item": re.compile(r"item|product|sku|code|title|name|id$"),
-}
-_CATALOGUE = re.compile(
-    rf"\b((item|{THINGS.replace(' ', '|')})(s|$| export| feed| metadata)|catalog(ue)?|inventory)\b"
-)
-_OWN_NOTES = {"note", "notes", "folder", "favorite", "unread", "readstatus"}
-_TRAITS = {"category", "categories", "categoryid", "brand", "genre", "author", "description"}
-# An attribute can be probed through rules, so a site's books and its people are not swept in.
-_CONFIDENTIAL = re.compile(
-    r"\b(e ?mail|phone|password|token|secret|session|ip"
-    r"|costs?|margin|profit|internal|private|notes?)\b"
-)
-_UNNAMED = re.compile(r"(column|unnamed:) \d+|")
 _SHOWN_COLUMNS = 12
-
-
-def simplify(name: str) -> str:
-    """`User ID`, `userId` and `user_id:token` are one name, as are `Rating` and `Rating (1-5)`."""
-    return _NOT_OF_A_NAME.sub("", name).casefold()
-
-
-def usual(field: str, names: Iterable[str]) -> list[str]:
-    """Those of these simplified names that our column usually has."""
-    return [name for name in names if any(name in group for group in _GROUPS[field])]
 
 
 def stated_columns(options: ReadOptions) -> dict[str, str | int | None]:
@@ -121,7 +53,7 @@ def fewest_columns(options: ReadOptions) -> int:
 def find_header(rows: Sequence[Sequence[str]], options: ReadOptions) -> int | None:
     """The first row that reads as column names, below any title or export details."""
     stated = stated_columns(options).values()
-    known = _KNOWN | {"id", "name"} | {simplify(name) for name in stated if isinstance(name, str)}
+    known = KNOWN | {"id", "name"} | {simplify(name) for name in stated if isinstance(name, str)}
     # Positions are for files with no header, so only their first row may turn out to be one.
     for index, row in enumerate(rows[:1] if fewest_columns(options) else rows):
         if len(known.intersection(map(simplify, row))) >= 2:
@@ -179,32 +111,32 @@ def match_columns(
                 return
 
     def ending(field: str) -> set[str]:
-        return {name for name in simple if name.endswith(_ENDINGS[field])}
+        return {name for name in simple if name.endswith(usual.ENDINGS[field])}
 
-    claim("user", *_GROUPS["user"], ending("user"), *_GROUPS["session"])
-    claim("friend", *_GROUPS["friend"])
+    claim("user", *GROUPS["user"], ending("user"), *GROUPS["session"])
+    claim("friend", *GROUPS["friend"])
     # Beside a user, a bare `id` numbers the rows and a bare `name` may be the user's.
     catalogue = "user" not in found and role != "saves"
-    titled = "title" in simple and not ({*simple} & _OWN_NOTES and usual("time", simple))
+    titled = "title" in simple and not ({*simple} & usual.OWN_NOTES and usual.among("time", simple))
     catalogue &= role == "items" or titled or names_things(stem)
-    claim("item", *_GROUPS["item"][:3], {"id"} if catalogue else set(), *_GROUPS["item"][3:])
+    claim("item", *GROUPS["item"][:3], {"id"} if catalogue else set(), *GROUPS["item"][3:])
     if not found and len(numbers := {"tagid", "id"} & set(simple)) == 1:
-        claim("tag", *_GROUPS["tag"][:-1], {"name"} if "tag" in stem.lower() else set())
-        if "tag" in found and not ending("item") and not _GROUPS["url"][0] & set(simple):
+        claim("tag", *GROUPS["tag"][:-1], {"name"} if "tag" in stem.lower() else set())
+        if "tag" in found and not ending("item") and not GROUPS["url"][0] & set(simple):
             return found | {"tag number": simple.index(numbers.pop())}
     # What else stands on an order's line, such as its tags, is about the order or the customer.
-    is_order = any(map(_OF_AN_ORDER.match, simple))
+    is_order = any(map(usual.OF_AN_ORDER.match, simple))
     unwanted = {"tag", "tags"} if is_order else set()
     if "user" in found or is_order:  # a description beside a person is their review or their note
         unwanted.add("description")
-    for field in (field for field in _GROUPS if field not in unwanted):
-        claim(field, *_GROUPS[field])
+    for field in (field for field in GROUPS if field not in unwanted):
+        claim(field, *GROUPS[field])
     claim("title", {"itemname", "lineitemname", "prodname", *each(THINGS, "name").split()})
     claim("title", {"description"} if is_order else {"name"} if "user" not in found else set())
     claim("available", {"active", "isactive"} if "user" not in found else set())
     if not found.keys() & {"item", "url", "title"}:
-        claim("item", ending("item"), {*RARER_ITEM_NAMES.split()}, {"itemdescription"})
-    if "user" in found and len(dated := set(filter(_WHEN_DONE.fullmatch, simple))) == 1:
+        claim("item", ending("item"), usual.RARER_ITEMS, {"itemdescription"})
+    if "user" in found and len(dated := set(filter(usual.WHEN_DONE.fullmatch, simple))) == 1:
         claim("time", dated)
     if "item" not in found:
         claim("url", ending("url"))
@@ -215,17 +147,9 @@ def match_columns(
     if found.keys() & {"user", "tag"} or role in ("saves", "tags") or is_order:
         return found
     taken = {at for field, at in found.items() if field not in ALSO_ATTRIBUTES}
-    spare = [(n, at) for at, n in enumerate(names) if at not in taken and _may_describe(n, options)]
-    return found | {PREFIX + _TYPED.sub("", name): at for name, at in spare[: limits.ATTRIBUTES]}
-
-
-def _may_describe(name: str, options: ReadOptions) -> bool:
-    name = _TYPED.sub("", name)
-    secret = _CONFIDENTIAL.search(as_kind(name) or "") or simplify(name) in _GROUPS["user"][0]
-    ours = any(name == column.name for column in SCHEMA["items"])
-    return not (ours or _UNNAMED.fullmatch(name.lower())) and (
-        options.include_private or not secret
-    )
+    kept = [usual.attribute_name(n, include_private=options.include_private) for n in names]
+    spare = [(PREFIX + name, at) for at, name in enumerate(kept) if name and at not in taken]
+    return found | dict(spare[: limits.ATTRIBUTES])
 
 
 def spare_names(names: Sequence[str], found: Positions) -> list[str]:
@@ -234,20 +158,15 @@ def spare_names(names: Sequence[str], found: Positions) -> list[str]:
     return [simplify(name) for at, name in enumerate(names) if name and at not in taken]
 
 
-def names_things(stem: str) -> bool:
-    """Whether a file or table is named as a catalogue is."""
-    return bool(_CATALOGUE.search(as_kind(stem) or ""))
-
-
 def is_personal(names: Sequence[str], found: Positions, stem: str, role: TableName | None) -> bool:
     """Whether a table with no user column is one person's export, and not a catalogue."""
     spare = spare_names(names, found)
-    if "user" in found or "item" not in found or any(map(_LIKELY["user"].search, spare)):
+    if "user" in found or "item" not in found or any(map(LIKELY["user"].search, spare)):
         return False
     if role is not None:
         return role == "saves" and (not spare or bool(found.keys() & {"title", "url"}))
     own_rating = "rating" in found and simplify(names[found["rating"]]).startswith(("my", "your"))
-    kept = found["item"] == found.get("url") or not _OWN_NOTES.isdisjoint(spare)
+    kept = found["item"] == found.get("url") or not usual.OWN_NOTES.isdisjoint(spare)
     kept &= "time" in found and "available" not in found
     return own_rating or (kept and not names_things(stem))
 
@@ -262,8 +181,8 @@ def _usable(
         return found
     simple = set(map(simplify, names))
     described = names_things(stem) or found.get("title") not in (None, found.get("item"))
-    described |= bool(simple & _TRAITS) and not any(map(_LIKELY["user"].search, simple))
-    described &= not any(map(_OF_AN_ORDER.match, simple))
+    described |= bool(simple & usual.TRAITS) and not any(map(LIKELY["user"].search, simple))
+    described &= not any(map(usual.OF_AN_ORDER.match, simple))
     if role is None and "friend" in found and "item" not in found:
         role = "friends"
     elif role in (None, "tags") and "user" not in found and (described or found.keys() & _TAGS):
@@ -282,7 +201,8 @@ def _usable(
         del found["friend"]  # whom an item was shared with is not a friendship
     for field in needed:
         if field not in found:
-            raise missing_column(field, names, label, _is_beside_the_point(field, names, stem))
+            is_other = field == "item" and bool(names) and usual.lists_other_things(stem, names)
+            raise missing_column(field, names, label, is_other)
     return found
 
 
@@ -290,19 +210,10 @@ class OtherTable(FolkwalkError):
     """A list of other things than items, such as aisles or people, which a folder may hold."""
 
 
-def _is_beside_the_point(lacking: str, names: Sequence[str], stem: str) -> bool:
-    """Such a list is named for its first column: `aisles` for `aisle_id`."""
-    noun, words = simplify(names[0]).removesuffix("id"), (as_kind(stem) or "").split()
-    # After "user" may come what they did, as in user_ratings.
-    words = words[-1:] if usual("user", map(simplify, names)) and "dataset" not in words else words
-    is_named = len(noun) > 2 and any(word.startswith(noun[:-1]) for word in words)
-    return lacking == "item" and is_named and not _OF_AN_ORDER.match(noun)
-
-
 def missing_column(
     field: str, names: Sequence[str], label: str, is_other: bool = False
 ) -> FolkwalkError:
-    hint = _LIKELY.get(field, re.compile(field))
+    hint = LIKELY.get(field, re.compile(field))
     likely = sorted(names, key=lambda name: not hint.search(simplify(name)))
     shown = ", ".join(repr(name[:40]) for name in likely[:_SHOWN_COLUMNS])
     more = f" and {len(names) - _SHOWN_COLUMNS} more" if len(names) > _SHOWN_COLUMNS else ""

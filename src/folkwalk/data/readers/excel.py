@@ -9,10 +9,11 @@ import polars as pl
 
 from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.columns import below_title, fewest_columns, find_header, simplify
+from folkwalk.data.readers.columns import below_title, fewest_columns, find_header
 from folkwalk.data.readers.files import File, empty_file, zip_files
 from folkwalk.data.readers.raw_table import HEADER_SEARCH_ROWS, RawTable, Request, grid_table
 from folkwalk.data.schema import SCHEMA
+from folkwalk.data.usual_names import simplify
 from folkwalk.errors import FolkwalkError, import_extra
 
 

@@ -1,41 +1,18 @@
 """The checks on columns that can only be made once every file has been seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import permutations
-from typing import NamedTuple
 
 from folkwalk.data.raw import column_option
-from folkwalk.data.readers.columns import (
-    Positions,
-    missing_column,
-    names_things,
-    simplify,
-    spare_names,
-    stated_columns,
-)
+from folkwalk.data.readers.columns import missing_column, spare_names, stated_columns
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.readers.raw_table import Request
+from folkwalk.data.readers.raw_table import Heading
+from folkwalk.data.usual_names import names_things, simplify
 from folkwalk.errors import FolkwalkError
 
 _FOR_ONE_FILE = (
     'Name the columns for one file, as in columns={"FILE": {"item": 0}} (--column FILE:item=0).'
 )
-
-
-class Heading(NamedTuple):
-    """What is remembered of a table after its cells are freed."""
-
-    request: Request
-    names: Sequence[str]
-    positions: Positions
-
-    def name_of(self, field: str) -> str | None:
-        return simplify(self.names[self.positions[field]]) if field in self.positions else None
-
-    def takes(self, field: str, column: str | int) -> bool:
-        if isinstance(column, int):
-            return self.positions.get(field) == column
-        return self.name_of(field) == simplify(column)
 
 
 def check_headings(headings: list[Heading], options: ReadOptions) -> None:
@@ -73,12 +50,12 @@ def _is_forced(one: Heading, other: Heading, field: str, column: str | int) -> b
         return one.request.role == other.request.role and len(one.names) != len(other.names)
     theirs = other.name_of(field)
     is_key = field in ("user", "item") and theirs != one.name_of(field)
-    return is_key and any(simplify(name) == theirs for name in one.names)
+    return is_key and any(simplify(name) == theirs != "" for name in one.names)
 
 
 def check_users(headings: list[Heading]) -> None:
     """Where no file has users, they may hide in a column that was not recognised."""
-    for request, names, positions in headings:
+    for request, names, positions in ((h.request, h.names, h.positions) for h in headings):
         if (
             request.role is None
             and not names_things(request.stem)

@@ -166,7 +166,7 @@ def _matched(
                 raise
             del positions[field]  # such as a list of pictures
     format = "Pinboard JSON" if pinboard else format
-    table = RawTable(request, format, names, positions, pl.DataFrame(cells), locate)
+    table = RawTable(request, names, positions, format, pl.DataFrame(cells), locate)
     return as_bookmarks(table, " ") if pinboard else table
 
 

@@ -4,19 +4,19 @@ import polars as pl
 
 from folkwalk.data.normaliser import normalised_column
 from folkwalk.data.notes import Note
-from folkwalk.data.readers.columns import FIELDS, simplify, usual
 from folkwalk.data.readers.raw_table import RawTable
+from folkwalk.data.usual_names import FIELDS, among
 from folkwalk.errors import counted
 
 
 def needs_others(table: RawTable) -> bool:
     """Whether it must wait until every table has been seen."""
-    return "user" not in table.cells or _name(table, "tag") == "tagid" or _has_unusual_item(table)
+    return "user" not in table.cells or table.name_of("tag") == "tagid" or _has_unusual_item(table)
 
 
 def _has_unusual_item(table: RawTable) -> bool:
-    item = _name(table, "item") or ""
-    return item.endswith("id") and item != "id" and not usual("item", [item])
+    item = table.name_of("item")
+    return item.endswith("id") and item != "id" and not among("item", [item])
 
 
 def looked_up(tables: list[RawTable], notes: list[Note]) -> list[RawTable]:
@@ -27,18 +27,13 @@ def looked_up(tables: list[RawTable], notes: list[Note]) -> list[RawTable]:
         facts = [f"{glossary.format}, {counted(len(glossary.cells), 'row')} of tag names"]
         notes.append(Note(glossary.request.label, facts))
     for table in tables:
-        if glossaries and _name(table, "tag") == "tagid":
+        if glossaries and table.name_of("tag") == "tagid":
             _translate(table, "tag", glossaries[0], "tag number")
-        item = _name(table, "item")
-        keys = [(other, key) for other in tables for key in other.attributes]
-        for catalogue, key in [each for each in keys if _name(*each) == item][:1]:
-            if _has_unusual_item(table):
-                _translate(table, "item", catalogue, key)
+        item = table.name_of("item")
+        keys = [(t, key) for t in tables for key in t.attributes if t.name_of(key) == item]
+        if keys and _has_unusual_item(table):
+            _translate(table, "item", *keys[0])
     return tables
-
-
-def _name(table: RawTable, field: str) -> str | None:
-    return simplify(table.names[table.positions[field]]) if field in table.positions else None
 
 
 def _translate(table: RawTable, field: str, through: RawTable, key: str) -> None:

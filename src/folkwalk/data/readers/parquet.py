@@ -24,4 +24,4 @@ def read_parquet(content: bytes, request: Request) -> list[RawTable]:
             f"{request.label} is not sound Parquet ({reason}). Copy or export it again."
         ) from error
     cells = pl.DataFrame(list(map(without_zone, cells)))
-    return [RawTable(request, "Parquet", names, positions, cells, lambda row: f"row {row + 1}")]
+    return [RawTable(request, names, positions, "Parquet", cells, lambda row: f"row {row + 1}")]

@@ -9,9 +9,10 @@ from folkwalk.data.attributes import PREFIX
 from folkwalk.data.normaliser import normalised_column
 from folkwalk.data.raw import Notation, RawColumn, trimmed
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.columns import FIELDS, Positions, is_personal, match_columns
+from folkwalk.data.readers.columns import Positions, is_personal, match_columns
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.schema import TableName
+from folkwalk.data.usual_names import FIELDS, simplify
 
 HEADER_SEARCH_ROWS = 50
 
@@ -36,13 +37,27 @@ class Request:
 
 
 @dataclass
-class RawTable:
-    """Cells as the file had them. Whoever interprets them adds to `remarks`."""
+class Heading:
+    """What is known of a table before its cells are fetched, and after they are freed."""
 
     request: Request
-    format: str
     names: Sequence[str]  # all of the file's columns
     positions: Positions
+
+    def name_of(self, field: str) -> str:
+        return simplify(self.names[self.positions[field]]) if field in self.positions else ""
+
+    def takes(self, field: str, column: str | int) -> bool:
+        if isinstance(column, int):
+            return self.positions.get(field) == column
+        return self.name_of(field) == simplify(column) != ""
+
+
+@dataclass
+class RawTable(Heading):
+    """Cells as the file had them. Whoever interprets them adds to `remarks`."""
+
+    format: str
     cells: pl.DataFrame
     locate: Callable[[int], str]  # from a row of `cells` to "line 12"
     remarks: list[str] = field(default_factory=list)
@@ -118,7 +133,7 @@ def grid_table(
     names += [f"column {place}" for place in range(len(names), body.width)]
     positions = request.match(names)
     cells = pl.DataFrame({name: trimmed(body.to_series(at)) for name, at in positions.items()})
-    table = RawTable(request, format, names, positions, cells, locate, is_trimmed=True)
+    table = RawTable(request, names, positions, format, cells, locate, is_trimmed=True)
 
     key = "item" if "item" in positions else next(iter(positions))
     if cells[key].has_nulls():

@@ -17,22 +17,20 @@ from folkwalk.data.raw import option
 from folkwalk.data.readers.columns import OtherTable
 from folkwalk.data.readers.files import disk_file, opening
 from folkwalk.data.readers.folders import archive_files, choose_data, folder_files, skipped
-from folkwalk.data.readers.formats import SUFFIXES, read_tables
-from folkwalk.data.readers.headings import Heading, check_headings, check_users
+from folkwalk.data.readers.formats import read_tables
+from folkwalk.data.readers.headings import check_headings, check_users
 from folkwalk.data.readers.lookups import looked_up, needs_others
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.readers.published import with_published
-from folkwalk.data.readers.raw_table import RawTable
+from folkwalk.data.readers.raw_table import Heading, RawTable
 from folkwalk.data.readers.roles import Parts
-from folkwalk.data.readers.sql.addresses import as_address
-from folkwalk.data.readers.sql.tables import database_tables, is_query
+from folkwalk.data.readers.sql.tables import Named, from_database, is_query
 from folkwalk.data.rows import Meaning
 from folkwalk.data.schema import SCHEMA, TableName
 from folkwalk.errors import FolkwalkError, FolkwalkWarning, shown
 from folkwalk.runtime.forks import guarded
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-_Named = list[tuple[TableName | None, str]]
 
 _IDS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
 _MOST_WARNINGS = 8
@@ -62,7 +60,7 @@ def read(
     if unknown := sorted(options.keys() - known):
         raise FolkwalkError(f"read has no option {unknown[0]}. It has {', '.join(known)}.")
     roles = zip((None, *SCHEMA), (paths, saves, tags, friends, items), strict=True)
-    named: _Named = [(role, path) for role, some in roles for path in _each_path(some)]
+    named: Named = [(role, path) for role, some in roles for path in _each_path(some)]
     if not named:
         raise FolkwalkError('Nothing to read. Name a file, a folder or a zip: read("saves.csv").')
 
@@ -90,15 +88,9 @@ def _each_path(paths: Any) -> Iterator[str]:
         )
 
 
-def _tables(named: _Named, options: ReadOptions, notes: list[Note]) -> Iterator[RawTable]:
-    addresses = [(role, text, as_address(text)) for role, text in named]
-    files = [(role, text) for role, text, address in addresses if address is None]
-    if databases := [(role, address) for role, _, address in addresses if address]:
-        if len(databases) > 1 or databases[0][0]:
-            raise FolkwalkError("Name one database, first, and its tables or queries as the roles.")
-        within = [(role, text) for role, text in files if role and not _is_file(text)]
-        files = [each for each in files if each not in within]
-        yield from database_tables(databases[0][1], within, options, notes)
+def _tables(named: Named, options: ReadOptions, notes: list[Note]) -> Iterator[RawTable]:
+    tables, files = from_database(named, options, notes)
+    yield from tables
     seen: set[str] = set()
     for role, text in files:
         path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises on "~$book.xlsx")
@@ -108,12 +100,6 @@ def _tables(named: _Named, options: ReadOptions, notes: list[Note]) -> Iterator[
             raise FolkwalkError(f"{path} is named twice, which would count its rows twice.")
         seen.add(os.path.realpath(path))
         yield from _tables_at(path, role, options, notes)
-
-
-def _is_file(text: str) -> bool:
-    """A table keeps its name though a folder nearby has the same."""
-    has_suffix = os.path.splitext(text)[1].lower() in {*SUFFIXES, ".gz", ".zip", ".data"}  # noqa: PTH122
-    return (has_suffix or os.sep in text) and os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
 
 
 def _tables_at(

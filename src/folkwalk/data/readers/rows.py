@@ -6,13 +6,14 @@ from dataclasses import replace
 import polars as pl
 
 from folkwalk.data.attributes import as_written
-from folkwalk.data.dates import SMALL_COUNT
+from folkwalk.data.dates import without_placeholders
+from folkwalk.data.lists import tag_lists
 from folkwalk.data.normaliser import normalised_column
-from folkwalk.data.raw import Notation, column_option, nearly_all
-from folkwalk.data.readers.columns import FIELDS, names_things, simplify, stated_columns
+from folkwalk.data.raw import Notation, nearly_all
+from folkwalk.data.readers.columns import stated_columns
 from folkwalk.data.readers.raw_table import RawTable
-from folkwalk.data.readers.tag_lists import tag_lists
 from folkwalk.data.schema import QUANTITIES
+from folkwalk.data.usual_names import FIELDS, names_things, simplify
 
 # As exports spell a missing id. "NA" and "nan" may be someone's name.
 _NOBODY = ["NULL", "null", r"\N", "NaN", "N/A", "undefined", "(not set)"]
@@ -35,7 +36,7 @@ def normalised_rows(table: RawTable) -> pl.DataFrame:
     for field in (field for field in table.cells.columns if field in FIELDS):
         listed = table.cells[field].dtype == pl.List or table.request.options.tag_separator
         if field in ("tags", "genres") or (field == "tag" and listed):
-            columns.append(tag_lists(table, field).alias(field))
+            columns.append(_tags(table, field))
         else:
             columns.append(special[field](table) if field in special else table.column(field))
     return pl.DataFrame([*columns, *_attributes(table)])
@@ -65,6 +66,12 @@ def _without_blanks(ids: pl.Series) -> pl.Series:
     return ids
 
 
+def _tags(table: RawTable, field: str) -> pl.Series:
+    if isinstance(dtype := table.cells[field].dtype, pl.List) and not dtype.inner.is_nested():
+        return table.cells[field].cast(pl.List(pl.String))
+    return tag_lists(table.raw(field), table.column(field), table.request.options.tag_separator)
+
+
 def _users(table: RawTable) -> pl.Series:
     raw = table.raw("user")
     raw.cells = _without_blanks(raw.cells)
@@ -87,24 +94,8 @@ def _rating_values(table: RawTable) -> pl.Series:
 
 
 def _times(table: RawTable) -> pl.Series:
-    times, raw = table.column("time"), table.raw("time")
-    micros = times.to_physical()
-    early = micros < SMALL_COUNT * 10**6
-    if raw.cells.dtype.is_temporal() or not early.any():
-        return times
-    counts = raw.cells.cast(pl.String).cast(pl.Float64, strict=False)
-    small = early & (counts < SMALL_COUNT)
-    # Small numbers under a bare "time" are as often seconds spent as an order of events.
-    if simplify(raw.name) == "time" and _is_guessed(table, "time"):
-        rule = (
-            f"that may be a duration. Ignore the column with {column_option('time', None)}, "
-            f"or read it as a date with {column_option('time', raw.name)}"
-        )
-        raw.refuse(small & (2 * small.sum() > times.count()), rule)
-    negative = (counts < 0) & ("user" in table.cells) | (counts == 0) & (
-        2 * small.sum() < len(small)
+    raw = table.raw("time")
+    is_bare = simplify(raw.name) == "time" and _is_guessed(table, "time")
+    return without_placeholders(
+        raw, table.column("time"), of_events="user" in table.cells, may_be_duration=is_bare
     )
-    if 0 < 2 * negative.sum() < times.count():
-        table.remarks.append(f"times before 1970 taken as unknown: {negative.sum():,}")
-        return times.set(negative.fill_null(False), None)
-    return times

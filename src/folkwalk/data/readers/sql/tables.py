@@ -1,22 +1,25 @@
 """The tables and queries that the caller names, or else the tables that their columns choose."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import product
-from typing import NamedTuple
 
 from folkwalk.data.notes import Note
-from folkwalk.data.readers.columns import FIELDS, Positions, simplify, usual
 from folkwalk.data.readers.folders import not_for_learning, skipped
+from folkwalk.data.readers.formats import SUFFIXES
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.readers.raw_table import RawTable, Request
-from folkwalk.data.readers.sql.addresses import Address
+from folkwalk.data.readers.raw_table import Heading, RawTable, Request
+from folkwalk.data.readers.sql.addresses import Address, as_address
 from folkwalk.data.readers.sql.drivers import Database, Relation, connected
 from folkwalk.data.schema import THINGS, Column, TableName
+from folkwalk.data.usual_names import FIELDS, among, simplify
 from folkwalk.errors import FolkwalkError, shown
+
+Named = list[tuple[TableName | None, str]]  # each source, and the role that it is given
 
 _QUERY = re.compile(r"(\s|--.*\n|/\*.*?\*/|\()*+(select|with|values|table)\b", re.IGNORECASE)
 _EXAMPLE = (
@@ -25,21 +28,37 @@ _EXAMPLE = (
 )
 
 
-class _Choice(NamedTuple):
+@dataclass
+class _Choice(Heading):
     relation: str
-    request: Request
-    names: Sequence[str]
-    positions: Positions
-
-    def name_of(self, field: str) -> str:
-        return simplify(self.names[self.positions[field]])
 
 
 def is_query(text: str) -> bool:
     return bool(_QUERY.match(text)) and bool(re.search(r"\s", text.strip()))
 
 
-def database_tables(
+def from_database(
+    named: Named, options: ReadOptions, notes: list[Note]
+) -> tuple[list[RawTable], Named]:
+    """The tables of the database among the caller's sources, if there is one, and the files."""
+    addresses = [(role, text, as_address(text)) for role, text in named]
+    files = [(role, text) for role, text, address in addresses if address is None]
+    databases = [(role, address) for role, _, address in addresses if address]
+    if not databases:
+        return [], files
+    if len(databases) > 1 or databases[0][0]:
+        raise FolkwalkError("Name one database, first, and its tables or queries as the roles.")
+    within = [(role, text) for role, text in files if role and not _is_file(text)]
+    return _tables(databases[0][1], within, options, notes), [f for f in files if f not in within]
+
+
+def _is_file(text: str) -> bool:
+    """A table keeps its name though a folder nearby has the same."""
+    has_suffix = os.path.splitext(text)[1].lower() in {*SUFFIXES, ".gz", ".zip", ".data"}  # noqa: PTH122
+    return (has_suffix or os.sep in text) and os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111
+
+
+def _tables(
     address: Address, named: list[tuple[TableName, str]], options: ReadOptions, notes: list[Note]
 ) -> list[RawTable]:
     """All are fetched before any is worked on, so that the transaction is short."""
@@ -62,7 +81,7 @@ def database_tables(
                 hint = f"Did you mean {shown(close[0])}?" if close else "Give a name or a SELECT."
                 raise FolkwalkError(f"{address.label} has no table {shown(text)}. {hint}")
             names = database.column_names(relation)
-            choices.append(_Choice(relation, asked, names, asked.match(names)))
+            choices.append(_Choice(asked, names, asked.match(names), relation))
         if not named:
             tables = {name: each for name, each in relations.items() if each.is_plain}
             requests = [request(name, None) for name in tables]
@@ -90,7 +109,7 @@ def _chosen(
         for request in (replace(each, role=role) for each in requests):
             columns = names[request.stem]
             with suppress(FolkwalkError):
-                yield _Choice(tables[request.stem].sql, request, columns, request.match(columns))
+                yield _Choice(request, columns, request.match(columns), tables[request.stem].sql)
 
     found = list(matching(None))
     paired = [each for each in found if each.positions.keys() >= {"user", "item"}]
@@ -121,7 +140,7 @@ def _with_orders(
 ) -> str | None:
     """An order's lines, such as `order_items`, with the customer and the date from `orders`."""
     own = {simplify(name): name for name in names[lines.stem]}
-    if usual("user", own) or not usual("item", own):
+    if among("user", own) or not among("item", own):
         return None
     for noun, (stem, columns) in product(("order", "invoice"), names.items()):
         theirs = {simplify(name): name for name in columns}
@@ -129,9 +148,9 @@ def _with_orders(
             theirs.get(f"{noun}id") or theirs.get("id"),
             simplify(stem).endswith((noun, f"{noun}s")),
         )
-        if f"{noun}id" in own and is_parent and key and usual("user", theirs):
+        if f"{noun}id" in own and is_parent and key and among("user", theirs):
             fields = ("user", "session", "time", "event", "status", "deleted", "private")
-            more = [theirs[n] for field in fields for n in usual(field, theirs) if n not in own]
+            more = [theirs[n] for field in fields for n in among(field, theirs) if n not in own]
             chosen = ", ".join(f"parent.{database.quoted(name)}" for name in more)
             return (
                 f"(SELECT line.*, {chosen} FROM {tables[lines.stem].sql} AS line "
@@ -164,10 +183,10 @@ def _has_stand_in(choice: _Choice, *fields: str) -> bool:
 
 
 def _fetched(database: Database, choice: _Choice) -> RawTable:
-    relation, request, names, positions = choice
+    request, names, positions = choice.request, choice.names, choice.positions
     wanted = [
         (place, Column(field, FIELDS[field].type if field in FIELDS else "attribute"))
         for field, place in positions.items()
     ]
-    cells = database.fetch(relation, wanted)
-    return RawTable(request, database.format, names, positions, cells, lambda row: f"row {row + 1}")
+    cells = database.fetch(choice.relation, wanted)
+    return RawTable(request, names, positions, database.format, cells, lambda row: f"row {row + 1}")
