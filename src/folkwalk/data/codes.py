@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from folkwalk.data.ids import as_numbers_or_text, numbers_and_words
+from folkwalk.data.ids import as_numbers_or_text, canonical, numbers_and_words
 from folkwalk.data.rows import Codes
-from folkwalk.data.texts import Positions, Texts
+from folkwalk.data.texts import FEW, Positions, Texts
 from folkwalk.data.vocabulary import Vocabulary
 
 _BATCH = 1 << 16  # rows looked up at a time, so that temporaries stay in the cache
@@ -17,6 +17,8 @@ _BATCH = 1 << 16  # rows looked up at a time, so that temporaries stay in the ca
 
 def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
     """Number the ids of several integer or text columns together. A null gets -1."""
+    if sum(map(len, columns)) <= FEW:
+        return _encode_few(columns)
     plain = [_parsed_if_digits(as_numbers_or_text(column)) for column in columns]
     # Text is hashed once; all further work is done on its distinct values.
     factors = {n: factorize(ids) for n, ids in enumerate(plain) if ids.dtype == pl.String}
@@ -37,6 +39,18 @@ def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
             known, codes[n] = codes[n], np.full(len(ids), -1, np.int32)
             codes[n][ids.is_not_null().to_numpy()] = known
     return Vocabulary(numbers, Texts.of(words), _common_type(columns, len(words))), codes
+
+
+def _encode_few(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
+    """A session's few rows are numbered sooner than polars plans one query."""
+    rows = [[id if id is None else canonical(id) for id in ids.to_list()] for ids in columns]
+    distinct = {id for ids in rows for id in ids}
+    numbers = sorted(id for id in distinct if isinstance(id, int))
+    words = sorted(id for id in distinct if isinstance(id, str))
+    codes = {id: code for code, id in enumerate([None, *numbers, *words], -1)}
+    texts, dtype = Texts.of(pl.Series(words, dtype=pl.String)), _common_type(columns, len(words))
+    found = [np.array([codes[id] for id in ids], np.int32) for ids in rows]
+    return Vocabulary(np.array(numbers, np.int64), texts, dtype), found
 
 
 def _parsed_if_digits(ids: pl.Series) -> pl.Series:

@@ -107,7 +107,7 @@ def assemble(
 
 
 def kinds_of(kind_names: Vocabulary, meanings: Meanings) -> tuple[Kind, ...]:
-    names = kind_names.series.to_list() if len(kind_names) else []
+    names = kind_names.take(np.arange(len(kind_names))).to_list() if len(kind_names) else []
     return tuple(Kind(name, meanings.of(name)) for name in names)
 
 

@@ -54,9 +54,8 @@ def past_times(column: RawColumn) -> pl.Series:
     A day's grace allows for local times that have no zone, and for clocks that are fast.
     """
     values, limit = times(column), time_ns() // 1_000 + _DAY
-    micros = values.to_physical()
-    if values.count() and micros.max() > limit:  # type: ignore[operator]
-        ahead = micros > limit
+    if values.to_numpy().view("int64").max(initial=0) > limit:
+        ahead = values.to_physical() > limit
         rule = f"that is {values.filter(ahead)[0]:%Y-%m-%d}, more than a day ahead of the clock"
         column.refuse(ahead, rule + column.cure("time"))
     return values

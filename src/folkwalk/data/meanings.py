@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.normaliser import as_kind, kind_key, respelled
-from folkwalk.data.raw import NameRow, RawColumn
+from folkwalk.data.raw import NameRow, RawColumn, distinct
 from folkwalk.data.rows import Meaning
 from folkwalk.errors import FolkwalkError, shown
 
@@ -21,7 +21,7 @@ _BUILT_IN: dict[Meaning, str] = {
     "ignored": "removefromcart removedfromcart removefromwishlist productremoved refund "
     "return returned cancel",
 }
-_MEANINGS = [(name, meaning) for meaning, names in _BUILT_IN.items() for name in names.split()]
+_MEANINGS = {name: meaning for meaning, names in _BUILT_IN.items() for name in names.split()}
 _UNDONE = "cancelled", "canceled", "refunded"  # whatever stands before, such as "order"
 _USUAL_TOPS = (1, 5, 10, 20, 100)
 _UNBOUNDED = 1e38
@@ -79,9 +79,9 @@ class Meanings:
 
     def of(self, kind: str) -> Meaning:
         """Separators do not matter, even where they are left out."""
-        named, key = (*self.events.items(), *_MEANINGS), kind_key(kind)
-        usual: Meaning = "ignored" if key.endswith(_UNDONE) else "interest"
-        return next((each for name, each in named if kind_key(name) == key), usual)
+        key = kind_key(kind)
+        usual = _MEANINGS.get(key, "ignored" if key.endswith(_UNDONE) else "interest")
+        return next((each for name, each in self.events.items() if kind_key(name) == key), usual)
 
     def joined(self, other: "Meanings") -> "Meanings":
         """Both sets of scales and kinds. Where they differ on a kind, this one holds."""
@@ -158,14 +158,16 @@ class Meanings:
     def _with_dismissals(self, saves: pl.DataFrame) -> pl.DataFrame:
         """The last step for all rows, at which their kinds also take the dataset's spellings."""
         if "event" in saves and self.spellings:
-            saves = saves.with_columns(respelled([saves["event"]], self.spellings))
+            given = saves["event"]
+            [kinds] = respelled([given], self.spellings)
+            saves = saves if kinds is given else saves.with_columns(kinds)
         if names := self._named(saves, "dismissal"):
             return _dismissing(saves, saves["event"].is_in(names), "weight")
         return saves
 
     def _named(self, saves: pl.DataFrame, *meanings: Meaning) -> list[str]:
-        kinds = saves["event"].unique() if "event" in saves else ()
-        return sorted(kind for kind in kinds if kind and self.of(kind) in meanings)
+        kinds = distinct(saves["event"]) if "event" in saves else ()
+        return sorted(kind for kind in kinds if self.of(kind) in meanings)
 
     def _without_ignored(self, saves: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         facts = []

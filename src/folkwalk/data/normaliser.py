@@ -12,7 +12,7 @@ from folkwalk.data.dates import past_times, times
 from folkwalk.data.frames import attribute_columns, column_names, known_columns, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.numbers import amounts, numbers
-from folkwalk.data.raw import FEW_CELLS, NO_VALUE, NameRow, RawColumn, nearly_all
+from folkwalk.data.raw import FEW_CELLS, NO_VALUE, NameRow, RawColumn, distinct, nearly_all
 from folkwalk.data.schema import ALSO_ATTRIBUTES, SCHEMA, CellType, Column, TableName, marks_of
 from folkwalk.errors import FolkwalkError
 
@@ -124,7 +124,7 @@ def kind_key(kind: str) -> str:
 
 def respelled(columns: Sequence[pl.Series], known: Sequence[str]) -> list[pl.Series]:
     """Columns of kinds, each kind in one spelling: that which is `known`, or the most readable."""
-    names = {name for column in columns for name in column.unique() if name}
+    names = {name for column in columns for name in distinct(column)}
     ranked = [*known, *sorted(names, key=lambda name: (-len(name), name))]
     best = {kind_key(name): name for name in reversed(ranked)}
     changed = {name: best[kind_key(name)] for name in names if best[kind_key(name)] != name}
@@ -165,7 +165,7 @@ def _kinds(column: RawColumn) -> pl.Series:
     cells = column.cells if column.cells.dtype == pl.String else _text(column)
     if len(cells) <= FEW_CELLS:
         return pl.Series([(cell and as_kind(cell)) or None for cell in cells], dtype=pl.String)
-    kinds = {name: as_kind(name) for name in cells.unique().drop_nulls()}
+    kinds = {name: as_kind(name) for name in distinct(cells)}
     changed = {name: kind for name, kind in kinds.items() if kind != name}
     return cells.replace(changed) if changed else cells
 

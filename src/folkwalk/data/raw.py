@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -82,6 +83,11 @@ def trimmed(text: pl.Series) -> pl.Series:
     if not computed(text, untidy.any()).item():
         return text
     return computed(text, pl.when(length > 0).then(stripped))
+
+
+def distinct(cells: pl.Series) -> set[Any]:
+    """The values of a column that has few, without the null."""
+    return set((cells if len(cells) <= FEW_CELLS else cells.unique()).to_list()) - {None}
 
 
 def computed(cells: pl.Series, expression: pl.Expr) -> pl.Series:

@@ -65,8 +65,11 @@ def as_table(name: str, frame: pl.DataFrame, codes: Callable[[Field], Codes | No
             return None
         if field.noun:
             return codes(field)
-        values = frame[field.column].to_physical()
-        return values.fill_null(field.blank).to_numpy().astype(field.dtype, copy=False)
+        values = frame[field.column]
+        if values.dtype == pl.Datetime:
+            return values.to_numpy().view(np.int64)  # NumPy's "not a time" is UNDATED
+        values = values.fill_null(field.blank) if values.has_nulls() else values
+        return values.to_numpy().astype(field.dtype, copy=False)
 
     return table_of(name, len(frame), column)
 

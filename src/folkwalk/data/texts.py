@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,10 @@ class Texts:
     @classmethod
     def of(cls, strings: pl.Series) -> "Texts":
         offsets = np.zeros(len(strings) + 1, np.int64)
-        if strings.is_empty():
-            return cls(np.empty(0, np.uint8), offsets)
+        if len(strings) <= FEW:
+            parts = [(text or "").encode() for text in strings.to_list()]
+            offsets[1:] = list(accumulate(map(len, parts)))
+            return cls(np.frombuffer(b"".join(parts), np.uint8), offsets)
         strings = strings.fill_null("")
         np.cumsum(strings.str.len_bytes().to_numpy(), dtype=np.int64, out=offsets[1:])
         letters = b"".join(
@@ -42,6 +45,8 @@ class Texts:
 
     @cached_property
     def series(self) -> pl.Series:
+        if len(self) <= FEW:
+            return self.take(np.arange(len(self)))
         batches = [pl.Series(dtype=pl.String)]
         for start in range(0, len(self), _BATCH):
             edges = self.offsets[start : start + _BATCH + 1]

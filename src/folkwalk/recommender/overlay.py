@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.codes import encode
+from folkwalk.data.contents import kinds_of
 from folkwalk.data.dataset import Dataset, unused_note
 from folkwalk.data.delta import Delta
 from folkwalk.data.impressions import exposures
@@ -41,7 +42,7 @@ class Recent:
         #: Everyone who has a row, even one that is ignored, known to the model or not.
         self.users, (user, _) = encode([frame["user_id"], given["user_id"]])
         kind_names, kinds = encode(respelled([frame["event"]], ()) if "event" in frame else [])
-        self._kinds = [Kind(name, meanings.of(name)) for name in kind_names.series]
+        self._kinds = kinds_of(kind_names, meanings)
         codes = {"user_id": user, "item_id": view.find("item", frame["item_id"])}  # type: ignore[arg-type]
 
         def numbered(field: Field) -> Codes:

@@ -19,7 +19,7 @@ from folkwalk.data.schema import THINGS, Column, TableName
 from folkwalk.data.usual_names import FIELDS, among, simplify
 from folkwalk.errors import FolkwalkError, shown
 
-Named = list[tuple[TableName | None, str]]  # each source, and the role that it is given
+Named = list[tuple[TableName | None, str]]  # each source, and its role
 
 _QUERY = re.compile(r"(\s|--.*\n|/\*.*?\*/|\()*+(select|with|values|table)\b", re.IGNORECASE)
 _EXAMPLE = (
@@ -40,7 +40,7 @@ def is_query(text: str) -> bool:
 def from_database(
     named: Named, options: ReadOptions, notes: list[Note]
 ) -> tuple[list[RawTable], Named]:
-    """The tables of the database among the caller's sources, if there is one, and the files."""
+    """The tables of the database among the sources, if there is one, and the files."""
     addresses = [(role, text, as_address(text)) for role, text in named]
     files = [(role, text) for role, text, address in addresses if address is None]
     databases = [(role, address) for role, _, address in addresses if address]
