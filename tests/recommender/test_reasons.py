@@ -78,6 +78,9 @@ def test_the_verb_is_the_events_own(model, events, kind, words):
     (row,) = plain_site(model).update(added).recommend("ada", 1, why=True).to_dicts()
     assert row["why"].startswith(words)
     assert row["because_events"] == [kind]
+    if events:  # also where the model has never met the kind
+        session = plain_site(model).recommend("ada", 1, why=True, recent=[pair | e for e in events])
+        assert session["why"].item().startswith(words)
 
 
 @WALKS

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from folkwalk.data.events import standing
-from folkwalk.data.rows import NOBODY, Saves, rows_of
+from folkwalk.data.rows import NOBODY, Kind, Saves, rows_of
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.kernels.jit import Array
@@ -46,6 +46,8 @@ class Queries:
     likeness: bool = False
     #: How often each item was lately shown and passed over. No model reads it.
     shown: Sparse | None = None
+    #: The events, if some are of kinds that the model has never met; and all those kinds.
+    unmet: tuple[Saves, tuple[Kind, ...]] | None = None
 
     def __len__(self) -> int:
         return len(self.users)

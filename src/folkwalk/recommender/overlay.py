@@ -137,7 +137,12 @@ def _overlaid(view: View, nodes: Array, rows: Rows) -> Queries:
         return known._replace(kind=np.where(known.kind < len(graph.rows.kinds), known.kind, PLAIN))
 
     recent = None if gained.are_blank().all() else gained
-    return Queries(nodes, now.items, saves, now.tags, now.friends, seen, events, recent, explicit)
+    queries = Queries(
+        nodes, now.items, saves, now.tags, now.friends, seen, events, recent, explicit
+    )
+    if len(rows.kinds) == len(graph.rows.kinds):
+        return queries
+    return replace(queries, unmet=(edges.events, rows.kinds))
 
 
 def _shows(kinds: tuple[Kind, ...]) -> bool:

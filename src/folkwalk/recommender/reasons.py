@@ -191,7 +191,7 @@ def _events(view: View, queries: Queries, askers: Array, items: Sparse, picks: S
     if queries.likeness or not items.edges:
         return [wording.SIMILAR] * items.edges
     pairs = zip(askers[items.row_of_each_edge()].tolist(), items.indices.tolist(), strict=True)
-    events, kinds = queries.events(), view.graph.rows.kinds
+    events, kinds = queries.unmet or (queries.events(), view.graph.rows.kinds)
     named = np.flatnonzero(np.isin(events.item, items.indices))
     columns = (filled(events, name)[named].tolist() for name in ("user", "item", "kind", "rating"))
     had: dict[tuple[int, int], list[str]] = {}
