@@ -291,3 +291,17 @@ def test_rows_of_one_event_that_disagree_are_settled_as_a_rebuild_will(unhurried
 def test_a_new_friend_is_counted_at_once(unhurried):
     unhurried.post("events", add={"friends": [{"user_id": "pal-1", "friend_id": "pal-2"}]})
     assert unhurried.get("users", user="pal-1")["friend_count"] == 1
+
+
+def test_an_item_that_turns_private_is_withdrawn(unhurried):
+    first = unhurried.listed("faye")[0]
+    unhurried.post("events", add={"items": [{"item_id": first, "private": True}]})
+    assert first not in unhurried.listed("faye", k=100)
+    unhurried.post("events", add={"items": [{"item_id": first, "available": True}]})
+    assert first in unhurried.listed("faye", k=100)
+
+
+def test_a_time_that_is_still_to_come_is_refused(unhurried):
+    saves = [{"user_id": "ada", "item_id": "up", "timestamp": "2199-01-01"}]
+    answer = unhurried.http.post("/api/events", json={"add": {"saves": saves}})
+    assert answer.is_client_error and "2199-01-01, more than a day ahead" in answer.text

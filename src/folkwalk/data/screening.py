@@ -68,7 +68,10 @@ def screened_frames(
     for table, frame in frames.items():
         is_log = pl.lit(table == "saves")
         rows, private, facts = screened(frame, include_private=include_private, needs_user=is_log)
-        refuse_most(table, len(frame), len(rows), facts, "Check the columns, or drop those rows")
+        if table != "items":  # whose rows still count, as withdrawals
+            refuse_most(
+                table, len(frame), len(rows), facts, "Check the columns, or drop those rows"
+            )
         if table == "tags" and not include_private:
             rows, dotted, more = without_private_tags(rows)
             private, facts = pl.concat([private, dotted]), facts + more

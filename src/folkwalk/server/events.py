@@ -12,7 +12,7 @@ from folkwalk.data.ids import canonical
 from folkwalk.data.meanings import Meanings, Scale
 from folkwalk.data.normaliser import normalised
 from folkwalk.data.schema import SCHEMA
-from folkwalk.data.screening import without_private_tags
+from folkwalk.data.screening import screened_frames, without_private_tags
 from folkwalk.data.tables import Frames
 from folkwalk.errors import FolkwalkError
 
@@ -40,8 +40,11 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
     for side in ("remove", "add"):
         for table, rows in request.get(side, {}).items():
             columns: Any = "saves" if table == "events" else table
-            frame = normalised(columns, rows, f"{side}.{table}[{{}}]".format)
-            if (side, table) == ("remove", "saves"):
+            marked = (side, table) == ("add", "items")  # any field may come with an item
+            frame = normalised(columns, rows, f"{side}.{table}[{{}}]".format, unscreened=marked)
+            if marked:
+                frame = screened_frames({table: frame}, include_private=False)[0][table]
+            elif (side, table) == ("remove", "saves"):
                 frame = meanings.removals(frame)
             elif (side, table) == ("add", "tags"):
                 frame, private, _ = without_private_tags(frame)
