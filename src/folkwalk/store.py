@@ -200,4 +200,6 @@ def _starts_with_magic(path: StrPath) -> bool:
     if not stat.S_ISREG(Path(path).stat().st_mode):
         return False  # looking into a pipe would use up its first bytes
     with Path(path).open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
+        # On macOS, all who open one /dev/fd/N share their place in it.
+        start = os.pread(file.fileno(), 8, 0) if hasattr(os, "pread") else file.read(8)
+        return start == MAGIC

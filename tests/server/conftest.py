@@ -34,8 +34,9 @@ def unhurried(model_file, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def eager(model_file, tmp_path_factory):
-    """Rebuilds as soon as there is an event, and has a key."""
+    """Rebuilds as soon as there is an event, and has two workers and a key."""
     state = tmp_path_factory.mktemp("state")
-    with Server(model_file, "--state", state, "--rebuild-after", 0, key="open-sesame") as server:
+    options = "--state", state, "--rebuild-after", 0, "--workers", 2
+    with Server(model_file, *options, key="open-sesame") as server:
         server.state = state
         yield server

@@ -6,14 +6,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+from signal import SIGTERM
 
 import httpx
+import psutil
 
 FILMS = Path(__file__).parents[2] / "examples" / "films"
 #: A value of --rebuild-after that keeps events pending for the length of a test.
 NEVER = 3600
-_PATIENCE_SECONDS = 180  # a first run compiles the kernels
+OWN_KEY = object()
+_PATIENCE_SECONDS = 40  # a first run compiles the kernels
 
 
 def until(condition, what):
@@ -43,13 +47,18 @@ def refusal(*arguments):
 
 
 class Server:
-    def __init__(self, *arguments, key=None, wait=True):
-        self._output = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed with the server)
+    def __init__(self, *arguments, key=None, wait=True, within=(), log=None):
+        """With no `key` it is open. With OWN_KEY, it makes its own."""
+        arguments += ("--no-key",) if key is None else ()
+        self._output = log.open("ab") if log else tempfile.NamedTemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            command(*arguments), stderr=self._output, env=environment(key)
+            [*within, *command(*arguments)],
+            stderr=self._output,
+            env=environment(None if key is OWN_KEY else key),
         )
         try:
             self.url = self.says(r"Listening on (\S+)")[1]
+            key = self.says(r"#key=(\S+)")[1] if key is OWN_KEY else key
             headers = {} if key is None else {"X-API-Key": key}
             self.http = httpx.Client(
                 base_url=self.url, headers=headers, timeout=60, trust_env=False
@@ -80,6 +89,15 @@ class Server:
 
         return until(found, pattern)
 
+    def children(self):
+        """The workers and the builder."""
+        found = psutil.Process(self.process.pid).children()
+        return [child for child in found if not has_ended(child)]
+
+    def stop(self, signal=SIGTERM):
+        self.process.send_signal(signal)
+        return self.process.wait(_PATIENCE_SECONDS)
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -109,6 +127,17 @@ class Server:
             return self.get("info")["pending"] == 0
 
         until(is_done, "a rebuild")
+
+    def refreshed(self):
+        """Wait for a read of the source that begins after now."""
+        times = set()
+        until(lambda: times.add(self.get("info")["refreshed_at"]) or len(times) > 2, "a refresh")
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def ok(response):

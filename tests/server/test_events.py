@@ -4,6 +4,9 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from contextlib import suppress
+from pathlib import Path
+
 import pytest
 
 import folkwalk as fw
@@ -215,18 +218,21 @@ def test_a_running_server_erases_too(eager):
 
 
 def test_old_snapshots_are_unmapped(eager):
-    psutil = pytest.importorskip("psutil")
     eager.save("mapper", "up")
     eager.rebuilt()
-    server = psutil.Process(eager.process.pid)
-    if not hasattr(server, "memory_maps"):
+    if not Path("/proc/self/maps").exists():
         pytest.skip("this system does not list a process's mappings")
 
-    def mapped():
-        paths = (m.path for p in (server, *server.children()) for m in p.memory_maps())
-        return [path for path in paths if ".fwalk" in path]
+    def snapshots():
+        folders = [Path(f"/proc/{p.pid}") for p in (eager.process, *eager.children())]
+        maps = (line for folder in folders for line in (folder / "maps").read_text().splitlines())
+        files = (file for folder in folders for file in folder.glob("fd/*"))
+        with suppress(FileNotFoundError):
+            mapped = {int(line.split()[4]) for line in maps if "folkwalk-snapshot" in line}
+            return mapped | {f.stat().st_ino for f in files if "-snapshot" in str(f.readlink())}
+        return set()
 
-    until(lambda: mapped() == [str(*eager.state.glob("*.fwalk"))], "one mapped snapshot")
+    until(lambda: len(snapshots()) == 1, "one snapshot in memory")
 
 
 def test_a_changed_mind_shows_at_once_and_after_the_rebuild(unhurried, eager):

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from schemathesis import checks
 
 from folkwalk.server import limits
-from tests.server.process import refusal, refused
+from folkwalk.server.folder import own_key
+from tests.server.process import OWN_KEY, Server, refusal, refused
 
 JSON = {"Content-Type": "application/json"}
 
@@ -104,7 +105,30 @@ def test_everything_needs_the_key_but_health_and_the_page(eager):
 
 
 def test_any_other_address_needs_a_key(model_file):
-    assert "needs an API key" in refusal(model_file, "--host", "0.0.0.0")
+    assert "needs an API key" in refusal(model_file, "--host", "0.0.0.0", "--no-key")
+
+
+def test_the_key_can_be_a_bearer_token(eager):
+    def status(token):
+        headers = {"Authorization": token}
+        return httpx.get(f"{eager.url}/metrics", headers=headers, trust_env=False).status_code
+
+    tokens = "Bearer open-sesame", "bearer open-sesame", "Bearer wrong", "Basic open-sesame"
+    assert list(map(status, tokens)) == [200, 200, 401, 401]
+
+
+def test_a_key_is_made_and_kept_for_its_owner(model_file, tmp_path):
+    tmp_path.chmod(0o755)
+    with Server(model_file, "--state", tmp_path, key=OWN_KEY) as server:
+        server.save("keyed", "up")
+        refused(httpx.get(f"{server.url}/api/users?user=ada", trust_env=False), 401)
+        key = own_key(tmp_path)  # as the next start will
+        assert f"{server.url}/#key={key}" in server.log and len(key) >= 32
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+
+
+def test_a_given_key_is_not_logged(eager):
+    assert "open-sesame" not in eager.log
 
 
 @pytest.mark.parametrize("host", ["example.com", "localhost.example.com", "127.0.0.1.example", "["])

@@ -10,7 +10,7 @@ from folkwalk.cli.evaluate import evaluate
 from folkwalk.cli.groups import with_groups
 from folkwalk.cli.help import HelpfulCommand, HelpfulGroup
 from folkwalk.cli.reproduce import reproduce
-from folkwalk.cli.serve import serve
+from folkwalk.cli.serve import backup, serve
 from folkwalk.cli.tune import tune
 
 COMMANDS = (
@@ -27,6 +27,7 @@ COMMANDS = (
     descriptions.models,
     download,
     serve,
+    backup,
 )
 
 app = typer.Typer(

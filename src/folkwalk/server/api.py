@@ -1,20 +1,20 @@
 """The routes, from which FastAPI makes the OpenAPI schema."""
 
-import asyncio
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, Header, Query, Request, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, Response
-from fastapi.security import APIKeyHeader
+from fastapi.security import APIKeyHeader, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from folkwalk.errors import FolkwalkError, UnknownIdError, shown
-from folkwalk.server import answers, explore, requests, responses
+from folkwalk.server import answers, explore, limits, requests, responses, status
 from folkwalk.server.limits import Refusal
 from folkwalk.server.live import Live
 
@@ -35,7 +35,7 @@ IdempotencyKey = Annotated[
     Header(
         alias="Idempotency-Key",
         min_length=1,
-        max_length=255,
+        max_length=limits.IDEMPOTENCY_KEY_LENGTH,
         description="A retry with the same key, within a day, applies nothing more",
     ),
 ]
@@ -47,7 +47,7 @@ class Json(JSONResponse):
 
 
 def make_api(live: Live, needs_key: bool) -> FastAPI:
-    """Every handler is a coroutine, so that it runs on the event loop, which owns the view."""
+    """Every handler is a coroutine, so that it stays on the thread that a view is lent to."""
     api = FastAPI(
         title="folkwalk",
         summary="Recommendations by random walks over saves, tags and friends",
@@ -62,8 +62,8 @@ def make_api(live: Live, needs_key: bool) -> FastAPI:
         ),
     )
     # The guard checks the key. This only describes it.
-    key = [Security(APIKeyHeader(name="X-API-Key", auto_error=False))] if needs_key else []
-    guarded = APIRouter(dependencies=key)
+    schemes = APIKeyHeader(name="X-API-Key", auto_error=False), HTTPBearer(auto_error=False)
+    guarded = APIRouter(dependencies=[Security(each) for each in schemes if needs_key])
     _add_questions(guarded, live)
     _add_events(guarded, live)
     explore.add_routes(guarded, live)
@@ -74,9 +74,8 @@ def make_api(live: Live, needs_key: bool) -> FastAPI:
 
 
 def refused(error: FolkwalkError) -> Response:
-    status = 404 if isinstance(error, UnknownIdError) else getattr(error, "status", 422)
-    headers = {"Retry-After": "2"} if status in (429, 503) else {}
-    return Json({"detail": str(error)}, status, headers)
+    code = 404 if isinstance(error, UnknownIdError) else getattr(error, "status", 422)
+    return Json({"detail": str(error)}, code, {"Retry-After": "2"} if code in (429, 503) else {})
 
 
 def _add_questions(routes: APIRouter, live: Live) -> None:
@@ -90,11 +89,10 @@ def _add_questions(routes: APIRouter, live: Live) -> None:
         """`items` for a visitor or a steered user; `lists` for a batch of `users`."""
         if asked.users is None:
             return Json(answers.recommend_for(live.view, asked))
-        lists = []
-        for turn in answers.recommend_in_turns(live.view, asked.users, asked):
-            lists += turn
-            await asyncio.sleep(0)
-        return Json({"lists": lists})
+        # Encoding holds the GIL, so it is done a few lists at a time.
+        turns = answers.recommend_in_turns(live.view, asked.users, asked)
+        lists = b",".join(Json(turn).body[1:-1] for turn in turns)
+        return Response(b'{"lists":[%b]}' % lists, media_type=Json.media_type)
 
     @routes.get("/api/similar-items")
     async def similar_items(asked: Annotated[requests.SimilarItems, Query()]) -> responses.ItemList:
@@ -139,46 +137,49 @@ def _add_questions(routes: APIRouter, live: Live) -> None:
 
 def _add_events(routes: APIRouter, live: Live) -> None:
     @routes.post("/api/events")
-    async def events(events: requests.Events, key: IdempotencyKey = None) -> responses.Receipt:
+    async def events(events: requests.Events, key: IdempotencyKey = None) -> status.Receipt:
         """Apply all of these rows or none. They are on the disk before the answer is sent."""
         return await live.submit(events.model_dump(exclude_defaults=True), key)
 
     @routes.delete("/api/users")
     async def forget_user(
         asked: Annotated[requests.OneUser, Query()], key: IdempotencyKey = None
-    ) -> responses.Receipt:
+    ) -> status.Receipt:
         """Take a user out of every answer now, and out of the state folder at the next rebuild."""
-        return await live.submit({"forget": [asked.user]}, key, urgent=True)
+        found = bool(live.view.find("user", [asked.user])[0] >= 0)
+        return await live.submit({"forget": [asked.user]}, key, found=found)
 
     @routes.delete("/api/items")
     async def forget_item(
         asked: Annotated[requests.OneItem, Query()], key: IdempotencyKey = None
-    ) -> responses.Receipt:
+    ) -> status.Receipt:
         """Take an item out of every answer now, and out of the state folder at the next rebuild."""
-        return await live.submit({"remove": {"items": [{"item_id": asked.item}]}}, key, urgent=True)
+        found = bool(live.view.find("item", [asked.item])[0] >= 0)
+        return await live.submit({"remove": {"items": [{"item_id": asked.item}]}}, key, found=found)
 
 
 def _add_operations(public: APIRouter, guarded: APIRouter, live: Live) -> None:
     @public.get("/api/health/live")
-    async def is_live() -> responses.Health:
+    async def is_live() -> status.Health:
         """The process answers."""
         return {"status": "live"}
 
     @public.get("/api/health/ready")
-    async def is_ready() -> responses.Health:
-        """The model is loaded and its kernels are warm."""
-        _ = live.view
-        return {"status": "ready"}
+    async def is_ready() -> status.Health:
+        """The model is loaded and its kernels are warm, so questions are answered."""
+        return live.health()
 
     @guarded.get("/api/info")
-    async def info() -> responses.Info:
-        """The model, its size, and how far the rebuilds have got."""
+    async def info() -> status.Info:
+        """The model, its size, and how fresh it is, and what is failing."""
         return live.info()
 
     @guarded.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
         """Requests, events, rebuilds and memory, for Prometheus."""
-        return Response(generate_latest(live.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        families = live.metrics.families(*live.progress())
+        registry: Any = SimpleNamespace(collect=lambda: families)
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
 def _add_page(routes: APIRouter) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
+from pydantic_core import to_json
 
 from folkwalk.data import versions
 from folkwalk.data.dataset import Dataset
@@ -15,6 +17,7 @@ from folkwalk.data.schema import SCHEMA
 from folkwalk.data.screening import screened_frames, without_private_tags
 from folkwalk.data.tables import Frames
 from folkwalk.errors import FolkwalkError
+from folkwalk.server.state import Logged
 
 Row = dict[str, Any]
 #: "remove" and "add" have rows by table, with times in microseconds; "remove" may have "users",
@@ -24,6 +27,8 @@ Event = dict[str, Any]
 
 # A row of `items` that says no more than this, beside someone's save, is only their bookmark's.
 _OF_A_BOOKMARK = {"item_id", "title", "url", "description", "timestamp"}
+_PLAIN = {"user_id", "item_id", "event", "weight"}
+_FEW_PLAIN = 3
 _IDS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
 _TYPES = {"amount": pl.Float32, "number": pl.Float64, "time": pl.Int64, "flag": pl.Boolean}
 _COLUMN_TYPES: dict[str, Any] = {"turn": pl.Int32, "listed": pl.Boolean} | {
@@ -39,6 +44,9 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
         event["remove"] = {"users": [{"user_id": canonical(user)} for user in users]}
     for side in ("remove", "add"):
         for table, rows in request.get(side, {}).items():
+            if (side, table) == ("add", "saves") and _are_plain(rows, request):
+                event.setdefault(side, {})[table] = _plain_saves(rows, meanings)
+                continue
             columns: Any = "saves" if table == "events" else table
             marked = (side, table) == ("add", "items")  # any field may come with an item
             frame = normalised(columns, rows, f"{side}.{table}[{{}}]".format, unscreened=marked)
@@ -61,9 +69,9 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
         added["saves"] = added.get("saves", []) + bare
     own = [row for table in ("saves", "tags") for row in added.get(table, ())]
     # Among dated rows, an undated one would count as the oldest.
-    if request.get("stamp", stamp):
-        now = round(datetime.now(UTC).timestamp() * 1e6)
-        for row in own:
+    now, stamp = round(datetime.now(UTC).timestamp() * 1e6), request.get("stamp", stamp)
+    for row in own:
+        if stamp or _is_impression(row, meanings):  # an undated one would never wear off
             row.setdefault("timestamp", now)
     # As sent, since a row that is ignored has been dropped by now.
     sent = (row for table in ("saves", "tags") for row in request.get("add", {}).get(table, ()))
@@ -76,6 +84,16 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
             details |= {"item_id": row["item_id"], "listed": False}
             added.setdefault("items", []).append(details)
     return event
+
+
+def as_logged(event: Event, meanings: Meanings) -> Logged:
+    """With sequence number 0, until the log gives it one."""
+    body, saves = to_json(event), event.get("add", {}).get("saves", ())
+    shown = [row for row in saves if _is_impression(row, meanings)]
+    rows = sum(len(each) for side in ("add", "remove") for each in event.get(side, {}).values())
+    backlog = len(body) - len(to_json(shown)) if shown else len(body)
+    erases = any(event.get("remove", {}).get(table) for table in ("users", "items"))
+    return Logged(0, body, 0 if shown and len(shown) == rows else backlog, erases)
 
 
 def with_scales(meanings: Meanings, event: Event) -> Meanings:
@@ -94,6 +112,43 @@ def applied(data: Dataset, events: Iterable[Event]) -> Dataset:
                 tables.setdefault(table, []).extend(row | {"turn": turn} for row in rows)
     add, remove = map(_frames, sides.values())
     return Dataset.of(versions.edited(data.contents, add, remove, meanings))
+
+
+def _is_impression(row: Row, meanings: Meanings) -> bool:
+    return "event" in row and _meaning(row["event"], *meanings.events.items()) == "impression"
+
+
+@lru_cache(maxsize=1024)
+def _meaning(kind: str, *events: Any) -> str:
+    return Meanings(dict(events)).of(kind)
+
+
+def _are_plain(saves: list[Row], request: Event) -> bool:
+    """Whether the rows are much alike, and each means by itself what it means among the others."""
+    cells = {(row.get("event"), row.get("weight")) for row in saves}
+    return (
+        request.get("min_weight") is None
+        and len(cells) <= _FEW_PLAIN
+        and all((weight or 0) >= 0 for _, weight in cells)
+        and all(row.keys() <= _PLAIN for row in saves)
+    )
+
+
+def _plain_saves(saves: list[Row], meanings: Meanings) -> list[Row]:
+    """Most events differ only in their ids, and a frame costs more than all the rest of one."""
+    return [
+        {"user_id": canonical(row["user_id"]), "item_id": canonical(row["item_id"]), **judged}
+        for row in saves
+        for judged in _judged(row.get("event"), row.get("weight"), *meanings.events.items())
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _judged(kind: str | None, weight: float | None, *events: Any) -> list[Row]:
+    """A row's other cells, or no row if it is ignored."""
+    frame = normalised("saves", [{"user_id": 0, "item_id": 0, "event": kind, "weight": weight}])
+    saves = Meanings(dict(events)).judged(frame).saves
+    return [{n: v for n, v in row.items() if n not in _IDS} for row in _rows(saves)]
 
 
 def _rows(frame: pl.DataFrame) -> list[Row]:

@@ -1,23 +1,32 @@
-"""The application's front door: it guards and times every request, and answers the commonest."""
+"""The application's front door: it guards and times every request, and answers the commonest.
+
+FastAPI's work for a request is about as long as a walk. So small lists and small events are seen to
+here, on the event loop. All else, and whatever needs an error worded, goes to FastAPI on a lane.
+"""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl
 
-from fastapi import FastAPI
 from pydantic import ValidationError
 from starlette.types import Message, Receive, Scope, Send
 
 from folkwalk.errors import FolkwalkError, shown
-from folkwalk.server import answers, requests
+from folkwalk.server import answers, limits, requests
 from folkwalk.server.api import Json, make_api, refused
-from folkwalk.server.guard import PROTECTIONS, Guard, json_body
+from folkwalk.server.guard import HEALTH, PROTECTIONS, Guard, Headers, json_body
+from folkwalk.server.lanes import Lanes
 from folkwalk.server.limits import Refusal
 from folkwalk.server.live import Live
 
-_METHODS = ("GET", "POST", "DELETE")
+_LISTS: dict[str, tuple[type[requests.ItemPage], Callable[[Any, Any], Any]]] = {
+    "/api/recommend": (requests.UserItems, answers.recommend),
+    "/api/similar-items": (requests.SimilarItems, answers.similar_items),
+}
+# What is small: each of these takes the event loop a few milliseconds at most.
+_SMALL_QUERY_BYTES, _SMALL_BODY_BYTES, _SMALL_LIST, _SMALL_HISTORY = 2_048, 8_192, 200, 5_000
 
 
 class Front:
@@ -26,10 +35,11 @@ class Front:
     def __init__(self, live: Live, api_key: str | None) -> None:
         self._live = live
         self._guard = Guard(api_key)
-        self._api: FastAPI = make_api(live, needs_key=api_key is not None)
+        self._api = make_api(live, needs_key=api_key is not None)
+        self._lanes = Lanes(self._api, live)
         paths = self._api.openapi()["paths"]
-        self._paths, self._posted = {"/", *paths}, {path for path in paths if "post" in paths[path]}
-        self._timer = cache(live.metrics.requests.labels)
+        self._posted = {path for path in paths if "post" in paths[path]}
+        live.metrics.name_paths({"/", *paths})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = time.perf_counter(), 500
@@ -46,25 +56,46 @@ class Front:
         except FolkwalkError as error:
             await refused(error)(scope, receive, send_protected)
         finally:
-            # Labels come from a closed set, or strangers could grow the metrics without end.
-            method = scope["method"] if scope["method"] in _METHODS else "other"
-            path = scope["path"] if scope["path"] in self._paths else "other"
-            self._timer(method, path, status).observe(time.perf_counter() - started)
+            live, spent = self._live, time.perf_counter() - started
+            live.metrics.time_request(live.number, scope["path"], scope["method"], status, spent)
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = dict(scope["headers"])
-        self._guard.admit(scope["path"], headers)
-        query = _query(scope["query_string"])
-        if scope["method"] == "GET" and scope["path"] == "/api/recommend":
-            # FastAPI's work for a request is about as long as a walk, so it only words the errors.
-            with suppress(ValidationError):
-                asked = requests.UserItems.model_validate(query)
-                return await Json(answers.recommend(self._live.view, asked))(scope, receive, send)
-        if scope["method"] == "POST" and scope["path"] in self._posted:
+        method, path, headers = scope["method"], scope["path"], dict(scope["headers"])
+        self._guard.admit(path, headers)
+        query, body, answer = _query(scope["query_string"]), b"", None
+        if path in HEALTH:  # it must not wait for a lane
+            return await self._api(scope, receive, send)
+        if method == "GET" and path in _LISTS and len(scope["query_string"]) <= _SMALL_QUERY_BYTES:
+            answer = await self._small_list(path, query)
+        elif method == "POST" and path in self._posted:
             if query:
                 raise Refusal(422, f"Put {shown(next(iter(query)))} in the body, not in the query.")
-            receive = _replaying(await json_body(headers, receive))
-        return await self._api(scope, receive, send)
+            body = await json_body(headers, receive)
+            if path == "/api/events" and len(body) <= _SMALL_BODY_BYTES:
+                answer = await self._small_event(body, headers)
+        if answer is None:
+            return await self._lanes.answer(scope, body, send)
+        return await Json(answer)(scope, receive, send)
+
+    async def _small_list(self, path: str, query: dict[str, Any]) -> Any:
+        shape, answer = _LISTS[path]
+        with suppress(ValidationError):
+            asked = shape.model_validate(query)
+            if not asked.why and asked.offset + asked.k <= _SMALL_LIST:
+                view, user = await self._live.current(), getattr(asked, "user", None)
+                if user is None or view.history_size(user) <= _SMALL_HISTORY:
+                    return answer(view, asked)
+        return None
+
+    async def _small_event(self, body: bytes, headers: Headers) -> Any:
+        key = (
+            headers[b"idempotency-key"].decode("latin-1") if b"idempotency-key" in headers else None
+        )
+        with suppress(ValidationError):
+            events = requests.Events.model_validate_json(body)
+            if key is None or 0 < len(key) <= limits.IDEMPOTENCY_KEY_LENGTH:
+                return await self._live.submit(events.model_dump(exclude_defaults=True), key)
+        return None
 
 
 def _query(raw: bytes) -> dict[str, Any]:
@@ -81,10 +112,3 @@ def _query(raw: bytes) -> dict[str, Any]:
         else:
             query[name] = value
     return query
-
-
-def _replaying(body: bytes) -> Receive:
-    async def receive() -> Message:
-        return {"type": "http.request", "body": body}
-
-    return receive

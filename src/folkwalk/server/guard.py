@@ -28,7 +28,7 @@ PROTECTIONS = [
     (b"cache-control", b"no-store"),
 ]
 
-_HEALTH = ("/api/health/live", "/api/health/ready")
+HEALTH = ("/api/health/live", "/api/health/ready")
 
 
 class Guard:
@@ -44,14 +44,20 @@ class Guard:
                 f"The Host is {shown(host)}. Without an API key, this server answers only to "
                 "localhost and loopback addresses.",
             )
-        if path == "/" or path.startswith("/static/") or path in _HEALTH:
+        if path == "/" or path.startswith("/static/") or path in HEALTH:
             return
-        if _is_from_another_site(host, headers):
+        if _is_from_another_site(host, headers, self._key is not None):
             raise Refusal(403, "Another site's page may not call this server. Call it from yours.")
-        given = headers.get(b"x-api-key", b"")
+        if self._key is not None and not self._has_key(headers):
+            raise Refusal(
+                401, "Send the server's API key in the X-API-Key header, or as a Bearer token."
+            )
+
+    def _has_key(self, headers: Headers) -> bool:
+        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+        given = headers.get(b"x-api-key", token.strip() if scheme.lower() == b"bearer" else b"")
         # Digests are equally long, so not even the key's length shows in the time taken.
-        if self._key is not None and not hmac.compare_digest(_digest(given), self._key):
-            raise Refusal(401, "Send the server's API key in the X-API-Key header.")
+        return self._key is not None and hmac.compare_digest(_digest(given), self._key)
 
 
 def is_loopback(name: str) -> bool:
@@ -94,11 +100,13 @@ def _is_loopback_name(host: str) -> bool:
         return False
 
 
-def _is_from_another_site(host: str, headers: Headers) -> bool:
-    # A browser's word holds even behind a proxy that rewrites Host. Older ones send only Origin.
+def _is_from_another_site(host: str, headers: Headers, needs_key: bool) -> bool:
+    # A browser's word holds even behind a proxy that rewrites Host.
     if (site := headers.get(b"sec-fetch-site")) is not None:
         return site not in (b"same-origin", b"none")
-    origin = headers.get(b"origin")
+    # Over plain HTTP it sends only Origin, which such a proxy makes look foreign. There the key
+    # decides: another site's page cannot send one, since we never agree to a preflight.
+    origin = None if needs_key else headers.get(b"origin")
     return origin is not None and origin.decode("latin-1").partition("://")[2] != host
 
 

@@ -14,6 +14,7 @@ from folkwalk.kernels.jit import Array
 from folkwalk.recommender.ids import code_of
 from folkwalk.server import limits, requests, responses
 from folkwalk.server.answers import described
+from folkwalk.server.status import Receipt
 from folkwalk.server.view import LiveView
 
 _NO_TAG = -1
@@ -81,11 +82,9 @@ class History(TypedDict):
     now: str
 
 
-class ChangeReceipt(TypedDict):
+class ChangeReceipt(Receipt):
     """`item_exists` is false if the item left with its last entry."""
 
-    sequence: int
-    replayed: bool
     item_exists: bool
 
 

@@ -28,6 +28,9 @@ EVENT_ROWS = 10_000
 WEIGHT = 1e12
 #: The JSON of the events that await a rebuild.
 BACKLOG_BYTES = 16 << 20
+#: The JSON of the impressions that await one. At an eighth of this, the builder folds them in.
+IMPRESSION_BYTES = 64 << 20
+IDEMPOTENCY_KEY_LENGTH = 255
 IDEMPOTENCY_SECONDS = 24 * 60 * 60
 
 

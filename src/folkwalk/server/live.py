@@ -1,229 +1,222 @@
-"""Takes events in, and keeps the view up with them."""
+"""A worker's hold on the model: it follows the log, and lends views to the threads that answer."""
 
 import asyncio
-import hashlib
-import hmac
-import json
-import logging
+import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import NamedTuple, TypeVar, TypeVarTuple
+from pathlib import Path
+from typing import TypeVar
 
-from pydantic_core import to_json
-
-from folkwalk.server import limits, snapshots
-from folkwalk.server.events import Event, to_log
+from folkwalk.server import limits
+from folkwalk.server.board import Board
+from folkwalk.server.commits import Committer, submission
+from folkwalk.server.events import Event
 from folkwalk.server.limits import Refusal
 from folkwalk.server.metrics import Metrics
-from folkwalk.server.rebuilder import Rebuilder
-from folkwalk.server.responses import Info, Receipt
 from folkwalk.server.search import Index
-from folkwalk.server.state import LARGEST_GROUP, Key, Logged, Outcome, State, StorageError
+from folkwalk.server.state import Submission
+from folkwalk.server.status import Failure, Health, Info, Receipt, Status, as_text
+from folkwalk.server.tail import Replica, Tail
 from folkwalk.server.view import LiveView
 
-Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
-log = logging.getLogger("folkwalk.server")
+_TICK_SECONDS = 0.05
+#: The events that the event loop applies at once: a few milliseconds' worth.
+_LIGHT_BYTES = 16 << 10
 
-_EVENTS_A_TURN = 20
-_LONGEST_RETRY_SECONDS = 60
 
+class _Loan(threading.local):
+    tail: Tail | None = None
+    replica: Replica | None = None
 
-class _Waiting(NamedTuple):
-    event: Event
-    body: bytes
-    key: Key | None
-    outcome: asyncio.Future[Outcome]
+    def end(self) -> None:
+        if self.tail is not None and self.replica is not None:
+            self.tail.give_back(self.replica)
+        self.tail = self.replica = None
 
 
 class Live:
-    """Runs on the event loop. The disk, and the making of the next view, get threads."""
+    """Its methods belong to the event loop, but for `view`, `index`, `info` and `submit`."""
 
-    def __init__(self, state: State | None, rebuild_after: float) -> None:
-        self.metrics = Metrics()
-        self._state = state
-        self._rebuild_after = rebuild_after
-        self._serving: tuple[LiveView, Index] | None = None
-        self._rebuilt_through = 0 if state is None else state.rebuilt_through
-        self._pending: list[Logged] = []
-        self._backlog_bytes = 0
-        self._waiting: list[_Waiting] = []
-        self._to_commit, self._to_rebuild = asyncio.Event(), asyncio.Event()
-        self._stopping = asyncio.Event()
-        self._disk = ThreadPoolExecutor(1, "folkwalk-log")
-        self._rebuilder = Rebuilder()
-        self._tasks: list[asyncio.Task[None]] = []
-        self.metrics.pending.set_function(lambda: len(self._pending))
+    def __init__(self, folder: Path | None, board: Board, metrics: Metrics, number: int) -> None:
+        self.folder, self.board, self.metrics, self.number = folder, board, metrics, number
+        self.warm = asyncio.Event()
+        self._tail: Tail | None = None
+        self._own: Replica
+        self._loan = _Loan()
+        self._committer = Committer(folder, board, metrics, number, self.reach) if folder else None
+        self._catching_up: asyncio.Task[None] | None = None
+        #: The events that await a rebuild, among those up to `_counted`.
+        self._pending: deque[int] = deque()
+        self._counted = 0
+
+    def start(self, tasks: asyncio.TaskGroup) -> None:
+        self.loop, self._tasks = asyncio.get_running_loop(), tasks
+        tasks.create_task(self._keep_following())
+        if self._committer:
+            tasks.create_task(self._committer.keep_committing())
 
     @property
     def view(self) -> LiveView:
-        return self._ready()[0]
+        """The calling thread's own, with every event that was acknowledged before its request."""
+        return self._replica().view
 
     @property
     def index(self) -> Index:
-        return self._ready()[1]
+        return self._replica().index
+
+    async def current(self) -> LiveView:
+        """The event loop's view, which is the caller's until it next awaits."""
+        self._ready()
+        await self.reach(max(self.board.acknowledged))
+        return self._own.view
+
+    def lending(self, work: Callable[[], Result]) -> Callable[[], Result]:
+        """`work`, made fit for another thread: it borrows a replica if it asks for a view."""
+        self._read_log()
+
+        def with_loan() -> Result:
+            try:
+                return work()
+            finally:
+                self._loan.end()
+
+        return with_loan
 
     def info(self) -> Info:
         counts = self.view.counts()
+        # In this order, so that no pending event means that the status is of after the last one.
+        pending, status = len(self._pending), self._status
         return {
             "model": self.view.model_name,
-            "read_only": self._state is None,
+            "read_only": self.folder is None,
+            "workers": self.board.workers,
             "users": counts["users"],
             "items": counts["items"],
             "tags": counts["tags"],
-            "pending": len(self._pending),
-            "rebuilt_through": self._rebuilt_through,
+            "pending": pending,
+            **status,
+            "failures": self._failures(),
         }
 
-    async def start(self, view: LiveView) -> None:
-        if (state := self._state) is not None:
-            self._pending = await self._on_disk(state.events)
-            self._backlog_bytes = sum(len(event.body) for event in self._pending)
-            work = self._keep_committing(state), self._keep_rebuilding(state)
-            self._tasks = list(map(asyncio.create_task, work))
-        await self._swap(view, self._rebuilt_through)
+    def progress(self) -> tuple[int, list[Failure]]:
+        """How many events are pending, and what is failing. It needs no model."""
+        return len(self._pending), self._failures() if self.warm.is_set() else []
 
-    async def stop(self) -> None:
-        """What was forgotten leaves the folder first. Other events can wait for the next run."""
-        self._stopping.set()
-        forgotten = self._serving is not None and self.view.pending.forgotten
-        try:
-            if self._tasks and forgotten:
-                log.info("Erasing what was forgotten from the state folder before stopping.")
-                await self._tasks[1]
-        finally:
-            for task in self._tasks:
-                task.cancel()
-            self._rebuilder.stop()
-            self._disk.shutdown()
+    def health(self) -> Health:
+        self._ready()
+        failing = [failure["task"] for failure in self._failures()]
+        return {"status": "degraded", "failing": failing} if failing else {"status": "ready"}
 
     async def submit(
-        self, event: Event, idempotency_key: str | None, *, urgent: bool = False
+        self, request: Event, idempotency_key: str | None, *, found: bool | None = None
     ) -> Receipt:
-        """Returns once the event is on the disk and in the view. `urgent` ignores the backlog."""
-        if self._state is None:
+        """Returns once the event is on the disk. A forgetting gives `found`, and has no limit."""
+        if self._committer is None:
             raise Refusal(
                 403, "This server is read-only. Start it with --state DIR to take events."
             )
-        key = None if idempotency_key is None else _key(idempotency_key, event)
-        event = to_log(event, self.view.meanings, stamp=self.view.data.rows.item_time is not None)
-        body = to_json(event)
-        if urgent or self._backlog_bytes + len(body) <= limits.BACKLOG_BYTES:
-            waiting = _Waiting(event, body, key, asyncio.get_running_loop().create_future())
-            self._backlog_bytes += len(body)
-            self._waiting.append(waiting)
-            self._to_commit.set()
-            outcome = await asyncio.shield(waiting.outcome)
-        elif key is not None and (seen := await self._on_disk(self._state.recall, [key])):
-            outcome = seen[key.key]
-        else:
-            size = limits.BACKLOG_BYTES >> 20
-            raise Refusal(429, f"{size} MiB of events await a rebuild. Retry in a few seconds.")
-        if key is not None and outcome.earlier not in (None, key.fingerprint):
-            raise Refusal(409, "This Idempotency-Key came with another request. Use a new key.")
-        return {"sequence": outcome.sequence, "replayed": outcome.earlier is not None}
+        self._ready()
+        # Judging rows reads only what never changes in a view, or is replaced whole.
+        committing = self._commit(submission(request, idempotency_key, found, self._own.view))
+        if asyncio.get_running_loop() is self.loop:
+            return await committing
+        receipt = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(committing, self.loop))
+        self._loan.end()  # the next view that this thread asks for has the event
+        return receipt
 
-    def _ready(self) -> tuple[LiveView, Index]:
-        if self._serving is None:
+    async def reach(self, sequence: float) -> None:
+        """Wait until the event loop's view has this event."""
+        while (catching_up := self._follow()) and self._own.through < sequence:
+            await asyncio.shield(catching_up)
+
+    async def swap(self, tail: Tail, replica: Replica) -> Tail | None:
+        """Serve another snapshot. Returns the last one, for a thread to free."""
+        old = self._tail
+        if old is not None:
+            old.give_back(self._own)
+        self._tail, self._own = tail, replica
+        self.board.heartbeats[self.number] = time.monotonic()
+        self._read_log(always=True)
+        self.warm.set()
+        return old
+
+    def take_status(self, status: Status) -> None:
+        self._status = status
+        self._counted = max(self._counted, status["rebuilt_through"])
+        while self._pending and self._pending[0] <= status["rebuilt_through"]:
+            self._pending.popleft()
+
+    async def _commit(self, submitted: Submission) -> Receipt:
+        assert self._committer is not None
+        tail, event, refusal = self._ready(), submitted.event, None
+        if event.backlog:
+            size, most, what = tail.backlog, limits.BACKLOG_BYTES, "events"
+        else:
+            size, most, what = tail.impressions, limits.IMPRESSION_BYTES, "impressions"
+        if submitted.found is None and size + self._committer.waiting + len(event.body) > most:
+            message = f"{most >> 20} MiB of {what} await a rebuild. Retry in a few seconds."
+            refusal = Refusal(429, message)
+        del tail  # or a slow disk would keep an old snapshot in memory
+        return await self._committer.commit(submitted, refusal)
+
+    def _ready(self) -> Tail:
+        if self._tail is None or not self.board.ready[0]:
             raise Refusal(503, "The server is still warming up. Wait for /api/health/ready.")
-        return self._serving
+        return self._tail
 
-    async def _on_disk(self, work: Callable[[*Arguments], Result], *args: *Arguments) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._disk, work, *args)
+    def _replica(self) -> Replica:
+        if (loan := self._loan).replica is None:
+            loan.tail = self._ready()
+            replica = loan.tail.borrow()
+            replica.caught_up()
+            loan.replica = replica
+        return loan.replica
 
-    async def _keep_committing(self, state: State) -> None:
-        """The events that arrive during one flush to the disk share the next."""
-        while await self._to_commit.wait():
-            group, self._waiting = self._waiting[:LARGEST_GROUP], self._waiting[LARGEST_GROUP:]
-            if not self._waiting:
-                self._to_commit.clear()
-            try:
-                outcomes = await self._on_disk(state.append, [(w.body, w.key) for w in group])
-            except StorageError as error:
-                log.error("%s", error)
-                for waiting in group:
-                    self._backlog_bytes -= len(waiting.body)
-                    waiting.outcome.set_exception(Refusal(503, f"Nothing was applied. {error}"))
-                continue
-            for waiting, outcome in zip(group, outcomes, strict=True):
-                if outcome.earlier is None:
-                    self._pending.append(Logged(outcome.sequence, waiting.body))
-                    self.view.apply(waiting.event)
-                    self.metrics.events.inc()
-                    self._to_rebuild.set()
-                else:
-                    self._backlog_bytes -= len(waiting.body)
-                waiting.outcome.set_result(outcome)
+    def _failures(self) -> list[Failure]:
+        if (written_at := max(self.board.written_at, key=abs)) >= 0:
+            return self._status["failures"]
+        detail = "The last event could not be written to the state folder. Is its disk full?"
+        log: Failure = {"task": "log", "at": as_text(-written_at), "detail": detail}
+        return [*self._status["failures"], log]
 
-    async def _keep_rebuilding(self, state: State) -> None:
-        pause, ended = 0.0, time.monotonic()
-        while await self._to_rebuild.wait():
-            rested = time.monotonic() - ended
-            last_round = await self._rest(max(self._rebuild_after, pause - rested))
-            started = time.monotonic()
-            try:
-                await self._rebuild(state)
-            except Exception as error:  # whatever it is, the rebuilds must not end with it
-                log.error("A rebuild failed, and its events stay in the log. %s", error)
-                self.metrics.failed_rebuilds.inc()
-                pause = min(2 * pause + 1, _LONGEST_RETRY_SECONDS)
-            else:
-                # Resting at least as long as it worked, the rebuilder takes half a core at most.
-                pause = time.monotonic() - started
-                self.metrics.rebuilds.observe(pause)
-            ended = time.monotonic()
-            if last_round or (self._stopping.is_set() and not self._pending):
-                return
-
-    async def _rest(self, seconds: float) -> bool:
-        """Whether the server began to stop before the time was up."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._stopping.wait(), seconds)
-        return self._stopping.is_set()
-
-    async def _rebuild(self, state: State) -> None:
-        sequence, bodies = self._pending[-1].sequence, [event.body for event in self._pending]
-        old, new = state.snapshot(self._rebuilt_through), state.snapshot(sequence)
-        try:
-            await asyncio.to_thread(self._rebuilder.rebuild, old, bodies, new)
-            view = await asyncio.to_thread(snapshots.open_view, state, sequence)
-        except Exception:
-            with suppress(OSError):
-                new.unlink()
-            raise
-        # A commit that reports failure may still have landed, so from here both files must stay.
+    async def _keep_following(self) -> None:
+        """So that an idle worker has nothing to catch up on when a request comes."""
         while True:
-            try:
-                await self._on_disk(state.adopt, sequence)
-                break
-            except StorageError as error:
-                log.error("A new snapshot waits to be taken up. %s", error)
-                if await self._rest(1):
-                    raise
-        await self._swap(view, sequence)
+            self.board.heartbeats[self.number] = time.monotonic()
+            self._follow()
+            await asyncio.sleep(_TICK_SECONDS)
 
-    async def _swap(self, view: LiveView, sequence: int) -> None:
-        """Bring a view up with the events after its snapshot, and then serve it."""
-        held = place = sum(event.sequence <= sequence for event in self._pending)
-        while place < len(self._pending):
-            view.apply(json.loads(self._pending[place].body))
-            place += 1
-            if place % _EVENTS_A_TURN == 0:
-                await asyncio.sleep(0)
-        self._backlog_bytes -= sum(len(event.body) for event in self._pending[:held])
-        del self._pending[:held]
-        self._serving, self._rebuilt_through = (view, Index(view)), sequence
-        if self._pending:
-            self._to_rebuild.set()
-        else:
-            self._to_rebuild.clear()
+    def _read_log(self, *, always: bool = False) -> None:
+        if (tail := self._tail) is not None and (always or max(self.board.logged) > tail.last):
+            tail.read()
+            self._pending.extend(e.sequence for e in tail.after(self._counted) if e.backlog)
+            self._counted = max(self._counted, tail.last)
 
+    def _follow(self) -> asyncio.Task[None] | None:
+        """Apply new events here if that is quick, or else return the task that sees to them."""
+        self._read_log()
+        tail = self._tail
+        if self._catching_up is None and tail is not None and self._own.through < tail.last:
+            events = self._own.behind()
+            if any(e.erases for e in events) or sum(len(e.body) for e in events) > _LIGHT_BYTES:
+                self._catching_up = self._tasks.create_task(self._catch_up(tail))
+            else:
+                self._own.caught_up()
+        return self._catching_up
 
-def _key(idempotency_key: str, event: Event) -> Key:
-    secret = idempotency_key.encode()
-    return Key(
-        hashlib.sha256(secret).digest()[:16], hmac.digest(secret, to_json(event), "sha256")[:16]
-    )
+    async def _catch_up(self, tail: Tail) -> None:
+        """Reads go on from the event loop's replica, until another is ready to take its place."""
+
+        def caught_up() -> Replica:
+            replica = tail.borrow()
+            replica.caught_up().settle()
+            return replica
+
+        replica = await asyncio.to_thread(caught_up)
+        if tail is self._tail:
+            tail.give_back(self._own)
+            self._own = replica
+        self._catching_up = None

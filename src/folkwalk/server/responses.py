@@ -108,28 +108,5 @@ class Found(TypedDict):
     matches: dict[str, int]
 
 
-class Receipt(TypedDict):
-    """`replayed` says that an earlier request with this Idempotency-Key was the one applied."""
-
-    sequence: int
-    replayed: bool
-
-
-class Info(TypedDict):
-    """Everyone sees the events up to the sequence number `rebuilt_through`."""
-
-    model: str
-    read_only: bool
-    users: int
-    items: int
-    tags: int
-    pending: int
-    rebuilt_through: int
-
-
-class Health(TypedDict):
-    status: Literal["live", "ready"]
-
-
 class Problem(TypedDict):
     detail: str

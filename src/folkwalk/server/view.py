@@ -9,7 +9,7 @@ import polars as pl
 
 from folkwalk.data.attributes import PREFIX
 from folkwalk.data.ids import canonical
-from folkwalk.data.rows import Items, Kind, Rows, Tables, filled, rows_of, select
+from folkwalk.data.rows import Items, Kind, Rows, Tables, filled, rows_of, select, span_of
 from folkwalk.errors import UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
@@ -32,7 +32,7 @@ class ItemNow(NamedTuple):
 
 
 class LiveView(View):
-    """Only the event loop touches a view once it serves, so every answer sees whole events."""
+    """One thread at a time touches a view, so every answer sees whole events."""
 
     def __init__(self, model: Recommender) -> None:
         super().__init__(model.data, model.scorer)
@@ -67,6 +67,18 @@ class LiveView(View):
             if side == "remove" and table in ("users", "items"):
                 self._tags_are_stale = True
                 self._queries.clear()
+
+    def settle(self) -> None:
+        """Do now the work that events leave for the next question."""
+        self._refresh()
+
+    def history_size(self, user: Any) -> int:
+        """How many rows must be edited to make this user's query: none unless they have events."""
+        by_user = self.pending.by_user
+        if not by_user or (code := int(self.codes("user", [user])[0])) not in by_user:
+            return 0
+        spans = (span_of(code, table.user) for table in self.graph.rows.tables.values())
+        return len(by_user[code]) + sum(int(span.stop - span.start) for span in spans)
 
     @property
     def visible(self) -> Visible:
