@@ -16,10 +16,10 @@ import folkwalk as fw
 from folkwalk.cli.app import app
 from tests.conftest import skip_unless
 from tests.pages import PAGES, ROOT, blocks
-from tests.server.process import FILMS, Server
+from tests.server.process import FILMS, OWN_KEY, Server
 
 # These need a cluster, a server or public data, and have tests of their own.
-APART = {"spark.md", "serving.md", "papers.md"}
+APART = {"spark.md", "serving.md", "deploying.md", "papers.md"}
 
 
 @pytest.fixture
@@ -56,19 +56,17 @@ def test_examples_run(page, checkout, capsys):
 
 def test_the_serving_examples_run(checkout):
     skip_unless(shutil.which("curl"), "needs curl")
-    requests = blocks("serving.md", "sh")[0].replace("\\\n", "").splitlines()
-    with Server(FILMS, "--state", "state", "--rebuild-after", 0) as server:
+    with Server(FILMS, "--state", "state", key=OWN_KEY) as server:
         assert server.says("Ready.*")[0] in blocks("serving.md", "console")[0]
-        for request in requests:
-            line = shlex.split(request.replace("localhost:8000", server.url))
-            answer = json.loads(subprocess.check_output([*line, "--fail", "--noproxy", "*"]))
-        assert answer["items"][0]["source"] == "walk"
+        script = blocks("serving.md", "sh")[0].replace("localhost:8000", server.url)
+        script = script.replace("curl ", "curl --fail --noproxy '*' -w '\\n' ")
+        answers = subprocess.check_output(["sh", "-e", "-c", script]).splitlines()
+        assert json.loads(answers[-1])["items"][0]["source"] == "walk"
         server.post("events", **json.loads(blocks("serving.md", "json")[0]))
-        server.rebuilt()
-    (fit, snapshots, *output), (_, *serving) = commands("serving.md")
-    run([fit, *Path().glob(snapshots), *output])
-    with Server(*serving) as server:
-        assert server.held("nia") == ["alien"]
+        backup, (_, *serving) = commands("serving.md")
+        run(backup)
+    with Server(*serving, key=OWN_KEY) as copy:
+        assert copy.held("nia") == ["alien"] and copy.http.headers == server.http.headers
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-
 from contextlib import suppress
 from pathlib import Path
 

@@ -4,7 +4,7 @@ import re
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from threading import Event
 
 import httpx
@@ -51,7 +51,7 @@ def test_an_event_shows_in_the_next_answer_of_the_other_worker(eager, model):
         finally:
             other.send_signal(signal.SIGCONT)
     before = metric(eager, "events_total")
-    with clients[0], clients[1]:
+    with closing(clients[0]), closing(clients[1]):
         for n, item in enumerate(model.items[:20]):
             # Every fourth is too large to be applied on the event loop.
             rows = [{"user_id": "roamer", "item_id": item}] * (1 if n % 4 else 1000)

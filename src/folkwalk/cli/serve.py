@@ -1,7 +1,6 @@
 """The commands that start the HTTP server and copy its state."""
 
 import logging
-import math
 import os
 from dataclasses import dataclass
 from pathlib import Path

@@ -19,9 +19,11 @@ class Lanes:
 
     async def answer(self, scope: Scope, body: bytes, send: Send) -> None:
         messages: list[Message] = []
+        unread = [{"type": "http.request", "body": body}]
 
         async def receive() -> Message:
-            return {"type": "http.request", "body": body}
+            # Whoever asks again is listening for a disconnection, which never comes.
+            return unread.pop() if unread else await asyncio.Future[Message]()
 
         async def gather(message: Message) -> None:
             messages.append(message)
