@@ -1,6 +1,7 @@
 """The server as an operator sees it: workers, slow requests, freshness, disk writes, event rate.
 
-    python -m benchmarks.generate 1e7 site && rm site/test.parquet && folkwalk fit site -o site.fwalk
+    python -m benchmarks.generate 1e7 site && rm site/test.parquet
+    folkwalk fit site -o site.fwalk
     python -m benchmarks.operating site.fwalk workers isolation freshness events
 
 It needs wrk. It starts its own servers on loopback, and stops by itself. A failed request ends it.

@@ -17,7 +17,7 @@ FILMS = Path(__file__).parents[2] / "examples" / "films"
 #: A value of --rebuild-after that keeps events pending for the length of a test.
 NEVER = 3600
 OWN_KEY = object()
-_PATIENCE_SECONDS = 40  # a first run compiles the kernels
+_PATIENCE_SECONDS = 180  # a first run compiles the kernels
 
 
 def until(condition, what):

@@ -1,5 +1,6 @@
 """Runs an ASGI application on other threads, so that a slow request holds up no small one."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
