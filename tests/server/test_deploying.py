@@ -9,7 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx
 import polars as pl
@@ -70,7 +70,7 @@ def test_the_containers_command_serves_the_feed(tmp_path, monkeypatch):
     with (
         Server(*(here.get(word, word) for word in arguments), key=KEY) as server,
         nginx(server, tmp_path) as url,
-        follow([FEED], url, monkeypatch)["api"] as api,
+        closing(follow([FEED], url, monkeypatch)["api"]) as api,
     ):
         _, *check = instruction("HEALTHCHECK")
         check = [word.replace("http://127.0.0.1:8000", server.url) for word in check]
