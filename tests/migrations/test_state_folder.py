@@ -68,3 +68,13 @@ def test_a_pending_title_beside_a_save_still_retitles_its_item(tmp_path):
         log.execute("INSERT INTO events VALUES (5, ?)", [json.dumps(event).encode()])
     with Server("--state", state, "--rebuild-after", NEVER) as server:
         assert server.get("search", q="moon")["items"] == [moon]
+
+
+def test_a_pending_event_that_is_dated_ahead_is_kept(tmp_path):
+    state = shutil.copytree(FORMAT_1 / "state", tmp_path / "state")
+    save = {"user_id": "early", "item_id": "moon", "timestamp": "2199-01-01T00:00:00Z"}
+    with closing(sqlite3.connect(state / "events.sqlite")) as log, log:
+        body = json.dumps({"add": {"saves": [save]}}).encode()
+        log.execute("INSERT INTO events VALUES (5, ?)", [body])
+    with Server("--state", state, "--rebuild-after", NEVER) as server:
+        assert server.held("early") == ["moon"]
