@@ -14,20 +14,12 @@ def _headless(separator: str, fields: str) -> dict[str, Any]:
 
 
 _EVENTS = "user item rating time"
+_LASTFM = "user_artists.dat user_friends.dat artists.dat tags.dat user_taggedartists-timestamps.dat"
+_MOVIELENS = "ratings.csv movies.csv tags.csv"  # from 20M on
 # The files that a set is known by, and the options for those that are read. The rest are skipped.
 _SETS: dict[str, dict[str, dict[str, Any]]] = {
-    "user_artists.dat artists.dat tags.dat": {  # HetRec's Last.fm
-        "user_artists.dat": {},
-        "user_friends.dat": {},
-        "artists.dat": {},
-        "tags.dat": {},
-        "user_taggedartists-timestamps.dat": {},
-    },
-    "ratings.csv movies.csv tags.csv links.csv": {  # MovieLens, from 20M on
-        "ratings.csv": {},
-        "movies.csv": {},
-        "tags.csv": {},
-    },
+    "user_artists.dat artists.dat tags.dat": {name: {} for name in _LASTFM.split()},
+    "ratings.csv movies.csv tags.csv links.csv": {name: {} for name in _MOVIELENS.split()},
     "ratings.dat movies.dat": {  # MovieLens 1M and 10M
         "ratings.dat": _headless("::", _EVENTS),
         "movies.dat": _headless("::", "item title genres"),

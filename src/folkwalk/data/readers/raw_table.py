@@ -9,7 +9,7 @@ from folkwalk.data.attributes import PREFIX
 from folkwalk.data.normaliser import normalised_column
 from folkwalk.data.raw import Notation, RawColumn, trimmed
 from folkwalk.data.readers import limits
-from folkwalk.data.readers.columns import Positions, is_personal, match_columns
+from folkwalk.data.readers.columns import Positions, match_columns
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.schema import TableName
 from folkwalk.data.usual_names import FIELDS, simplify
@@ -27,9 +27,6 @@ class Request:
     options: ReadOptions
     is_published: bool = False  # then its spare columns are known to be of no use
     owner: str = ""  # whose it is, should it be one person's
-
-    def is_personal(self, names: Sequence[str], positions: Positions) -> bool:
-        return is_personal(names, positions, self.stem, self.role)
 
     def match(self, names: Sequence[str]) -> Positions:
         found = match_columns(names, self.label, self.stem, self.role, self.options)

@@ -14,7 +14,7 @@ from folkwalk.data.implied import Implied
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.notes import Note
 from folkwalk.data.raw import option
-from folkwalk.data.readers.columns import OtherTable
+from folkwalk.data.readers.columns import OtherTable, is_personal
 from folkwalk.data.readers.files import disk_file, opening
 from folkwalk.data.readers.folders import archive_files, choose_data, folder_files, skipped
 from folkwalk.data.readers.formats import read_tables
@@ -141,7 +141,8 @@ def _fill(parts: Parts, tables: Iterator[RawTable], options: ReadOptions) -> Non
     for table in looked_up(waiting, parts.notes):
         # Beside a log of many people, dated pages are its catalogue.
         stated = table.request.role == "saves" or "rating" in table.cells
-        if table.request.is_personal(table.names, table.positions) and (stated or not has_users):
+        is_own = is_personal(table.names, table.positions, table.request.stem, table.request.role)
+        if is_own and (stated or not has_users):
             table.give_to_owner()
         parts.add(table)
     if not has_users and not parts.stated["saves"] and not parts.implied["saves"]:

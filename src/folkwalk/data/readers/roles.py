@@ -169,15 +169,14 @@ def _genres(rows: pl.DataFrame) -> list[pl.DataFrame]:
 
 
 def _describe(table: RawTable, count: int, roles: list[str]) -> list[Note]:
-    used = sorted(table.positions.items(), key=lambda pair: pair[1])
     mapping = [
         name if table.names[place] == name else f"{name}={table.names[place]}"
-        for name, place in used
+        for name, place in sorted(table.positions.items(), key=lambda pair: pair[1])
         if name not in table.attributes
     ]
     if attributes := ", ".join(name.removeprefix(PREFIX) for name in table.attributes):
         table.remarks.append(f"attributes {attributes}")
-    places = {place for _, place in used}
+    places = set(table.positions.values())
     ignored = [name for place, name in enumerate(table.names) if name and place not in places]
     facts = [
         f"{table.format}, {counted(count, 'row')} of {', '.join(roles)}",

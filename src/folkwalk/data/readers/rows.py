@@ -25,7 +25,7 @@ def normalised_rows(table: RawTable) -> pl.DataFrame:
     """Under the schema's names, with "tags" and "genres" as lists. Users may be missing."""
     table.check_shapes()
     kinds = table.cells["event"].n_unique() if "event" in table.cells else 0
-    if kinds > _MOST_KINDS and _is_guessed(table, "event"):
+    if kinds > _MOST_KINDS and "event" not in stated_columns(table.request.options):
         table.ignore("event", "value")
     # A search in a log of all that happens, or a row that only adds a picture to a catalogue.
     if "item" in table.cells and ("event" in table.cells or table.attributes):
@@ -54,10 +54,6 @@ def _attributes(table: RawTable) -> Iterator[pl.Series]:
             yield cells
         else:
             table.ignore(name)
-
-
-def _is_guessed(table: RawTable, field: str) -> bool:
-    return field not in stated_columns(table.request.options)
 
 
 def _without_blanks(ids: pl.Series) -> pl.Series:
@@ -95,7 +91,7 @@ def _rating_values(table: RawTable) -> pl.Series:
 
 def _times(table: RawTable) -> pl.Series:
     raw = table.raw("time")
-    is_bare = simplify(raw.name) == "time" and _is_guessed(table, "time")
+    is_bare = simplify(raw.name) == "time" and "time" not in stated_columns(table.request.options)
     return without_placeholders(
         raw, table.column("time"), of_events="user" in table.cells, may_be_duration=is_bare
     )
