@@ -109,3 +109,11 @@ def test_a_catalogues_genres_serve_rules_too(write):
     model = fw.fit(read(write(LOG), write(films, "b.csv")), fw.Popular())
     assert model.recommend("v", where={"genres": "Comedy"})["item_id"].to_list() == ["mug"]
     assert model.data.items["genres"].to_list() == [None, ["War"], ["Comedy", "War"]]
+
+
+def test_a_spreadsheets_total_is_no_item(write):
+    data = read(
+        write(LOG), write("item,title,price\nmug,Mug,2\ntotal,Total,1\nTotal,,3\n", "b.csv")
+    )
+    assert data.items["item_id"].to_list() == ["mug", "total"]
+    assert "totals left out: 1" in data.notes[1]

@@ -55,10 +55,6 @@ def _is_forced(one: Heading, other: Heading, field: str, column: str | int) -> b
 
 def check_users(headings: list[Heading]) -> None:
     """Where no file has users, they may hide in a column that was not recognised."""
-    for request, names, positions in ((h.request, h.names, h.positions) for h in headings):
-        if (
-            request.role is None
-            and not names_things(request.stem)
-            and spare_names(names, positions)
-        ):
-            raise missing_column("user", names, request.label)
+    for each in (each for each in headings if each.request.role is None):
+        if not names_things(each.request.stem) and spare_names(each.names, each.positions):
+            raise missing_column("user", each.names, each.request.label)

@@ -17,6 +17,7 @@ from folkwalk.data.usual_names import FIELDS, names_things, simplify
 
 # As exports spell a missing id. "NA" and "nan" may be someone's name.
 _NOBODY = ["NULL", "null", r"\N", "NaN", "N/A", "undefined", "(not set)"]
+_TOTAL = "(?i)^(grand )?totals?:?$"
 _RATING_KINDS = ["rating", "rate", "rated", "review"]
 _MOST_KINDS = 100  # a column with more holds names, such as those of concerts
 
@@ -31,6 +32,9 @@ def normalised_rows(table: RawTable) -> pl.DataFrame:
     if "item" in table.cells and ("event" in table.cells or table.attributes):
         what = "events" if "user" in table.cells else "rows"
         table.leave_out(_without_blanks(table.cells["item"]).is_null(), f"{what} with no item")
+    if table.attributes and "title" in table.cells:  # a spreadsheet's last line
+        is_total = table.column("item").cast(pl.String).str.contains(_TOTAL)
+        table.leave_out(is_total & table.cells["title"].is_null(), "totals")
     special = {"user": _users, "time": _times, "weight": _weights, "value": _rating_values}
     columns = []
     for field in (field for field in table.cells.columns if field in FIELDS):
