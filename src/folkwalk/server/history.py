@@ -171,7 +171,7 @@ def _own_rows(view: LiveView, user_id: requests.Id | None, items: Array | None) 
 
 
 def _newest_first(rows: Rows) -> pl.DataFrame:
-    """Events that no removal could tell apart are one entry. Undated ones go heaviest first."""
+    """Events that no removal could tell apart are one entry. Of one time, heavy items lead."""
     saves = {
         name: filled(rows.saves, name) for name in ("item", "time", "kind", "weight", "rating")
     }
@@ -185,7 +185,10 @@ def _newest_first(rows: Rows) -> pl.DataFrame:
     return (
         pl.concat([events, pl.DataFrame(tags)], how="diagonal")
         .with_columns(pl.col(name).fill_null(blank) for name, blank in blanks.items())
-        .sort("time", "weight", "item", "kind", "tag", descending=[True, True, False, False, False])
+        .with_columns(heaviest=pl.max("weight").over("item", "time"))
+        .sort(
+            "time", "heaviest", "item", "tag", "kind", "weight", descending=[True] * 2 + [False] * 4
+        )
     )
 
 

@@ -1,17 +1,32 @@
-// Calls to the server, which ask for the API key when it wants one.
+// Calls to the server. Each has a time limit, and fails in the page's words rather than the API's.
 
 import { byId } from "./dom.js";
 
-export class Refusal extends Error {
-  constructor(status, detail) {
-    super(detail);
+const PATIENCE_MS = 8000;
+export const RETRY_MS = 1500;
+
+const CAUSES = {
+  403: "The server does not allow that.",
+  404: "The server has no such item or tag. It may have been deleted.",
+  429: "The server is too busy.",
+  500: "The server met an error.",
+  503: "The server is not ready.",
+};
+const UNREACHABLE = "The server cannot be reached.";
+
+export class Failure extends Error {
+  /** A `status` of 0 means that no answer came from folkwalk itself. */
+  constructor(status, message = CAUSES[status] ?? "The server cannot use that: a value is too long or not allowed.") {
+    super(message);
     this.status = status;
+    this.mayPass = status === 0 || status === 408 || status === 429 || status >= 500;
   }
 }
 
 export const get = (path, query = {}) => call(`api/${path}?${new URLSearchParams(query)}`);
 
-export const post = (path, body) => call(`api/${path}`, { method: "POST", body: JSON.stringify(body) });
+export const post = (path, body, headers = {}) =>
+  call(`api/${path}`, { method: "POST", body: JSON.stringify(body), headers });
 
 /** For answers that the page can do without, such as the profile of someone new. */
 export function unlessUnknown(error) {
@@ -22,17 +37,21 @@ export function unlessUnknown(error) {
 async function call(url, options = {}) {
   for (;;) {
     const key = sessionStorage.getItem("key");
-    const headers = { "Content-Type": "application/json", ...(key && { "X-API-Key": key }) };
-    const response = await fetch(url, { ...options, headers }).catch(() => {
-      throw new Refusal(0, "The server does not answer. Is it still running?");
-    });
-    if (response.status === 401) {
-      if (key === sessionStorage.getItem("key")) await askForKey(key !== null);
-      continue;
+    const headers = { "Content-Type": "application/json", ...(key && { "X-API-Key": key }), ...options.headers };
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    let response, answer;
+    try {
+      response = await fetch(url, { ...options, headers, signal });
+      answer = JSON.parse(await response.text(), withWholeIds);
+    } catch {
+      // What is not JSON is a proxy's own page.
+      if (response?.status >= 400 && response.status < 500) throw new Failure(response.status);
+      throw new Failure(0, signal.aborted ? "The server is taking too long." : UNREACHABLE);
     }
-    const answer = JSON.parse(await response.text(), withWholeIds);
-    if (!response.ok) throw new Refusal(response.status, answer.detail);
-    return answer;
+    if (response.ok) return answer;
+    if (response.status === 502 || response.status === 504) throw new Failure(0, UNREACHABLE);
+    if (response.status !== 401) throw new Failure(response.status);
+    if (key === sessionStorage.getItem("key")) await askForKey(key !== null);
   }
 }
 
@@ -41,6 +60,9 @@ function withWholeIds(_, value, context) {
   return Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
 }
 
+/** A header could not carry other characters, so a key that has them is merely a wrong one. */
+export const keepKey = (key) => sessionStorage.setItem("key", key.trim().replace(/[^ -~]/g, "?"));
+
 let asking = null;
 
 function askForKey(wasWrong) {
@@ -48,7 +70,7 @@ function askForKey(wasWrong) {
     const [dialog, input] = [byId("lock"), byId("key")];
     if (wasWrong) byId("lock-hint").textContent = "That is not this server's key. Try again.";
     dialog.onclose = () => {
-      if (input.value && input.validity.valid) sessionStorage.setItem("key", input.value);
+      if (input.value) keepKey(input.value);
       input.value = "";
       asking = null;
       resolve();

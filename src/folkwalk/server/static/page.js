@@ -1,176 +1,126 @@
-// Asks the server about the place in the address, and draws the answer.
+// Asks the server about the place in the address, and draws the answer, or else why there is none.
 
-import { get, post, unlessUnknown } from "./api.js";
-import { button, byId, counted, element, fill, nameOf, text, toast } from "./dom.js";
-import { exclude, here, include } from "./place.js";
-import { row } from "./rows.js";
+import { Failure, get, keepKey, RETRY_MS } from "./api.js";
+import { drawBar } from "./changes.js";
+import { button, byId, counted, element, fill, heading, quiet } from "./dom.js";
+import { historyScreen } from "./history.js";
+import { listScreen } from "./list.js";
+import { addressOf, becomeUser, follow, here, reload, visit } from "./place.js";
 import { setUpSearch } from "./search.js";
-import { asker, lead, others, steering } from "./sides.js";
+import { sides } from "./sides.js";
+import { goToSpot, presentSpot } from "./spot.js";
+import { statusScreen } from "./status.js";
 
-const PAGE = 10;
-const LONGEST = 100;
-const RETRY_MS = 1500;
+const NOTE_MS = 200;
+const STATUS_MS = 5000;
+const main = document.querySelector("main");
 
-const titles = new Map();
-let info = null;
-let length = PAGE;
-let open = null;
-let subject = null;
-let listed = null;
 let latest = 0;
-
-function remember(items) {
-  for (const item of items) titles.set(String(item.item_id), nameOf(item));
-}
-
-/** A link can name items that this tab has not met. */
-async function learnTitles(ids) {
-  const strangers = ids.filter((id) => id !== null && !titles.has(id));
-  if (!strangers.length) return;
-  remember((await post("recommend", { allow: strangers, k: strangers.length })).items);
-}
-
-function listFor({ user, similar, picks, tags, hidden, only }) {
-  const options = { k: length, why: true };
-  if (similar !== null) {
-    return get("similar-items", [...Object.entries({ item: similar, ...options }), ...hidden.map((id) => ["deny", id])]);
-  }
-  const tagged = only && tags.length ? tags : null;
-  return post("recommend", { user, items: picks, tags, tagged, deny: hidden, ...options });
-}
+let timer;
+/** The answers that are on show, and the place that they are for. */
+let shown = null;
+/** Where to put the reader at the next drawing. It outlasts any failures before that. */
+let wanted;
 
 async function gather(place) {
-  const about = (path, k) => place.user !== null && get(path, { user: place.user, k }).catch(unlessUnknown);
-  const [facts, list, profile, peers, own] = await Promise.all([
-    get("info"),
-    listFor(place).catch((error) => unlessUnknown(error) ?? { items: [], problem: error.message }),
-    about("users", 1000),
-    about("similar-users", 6),
-    about("suggest-tags", 6),
-    learnTitles([...place.picks, place.similar]),
-  ]);
-  const common = own?.tags?.length ? null : await get("search", { k: 6 });
-  info = facts;
-  remember([...list.items, ...(profile?.items ?? [])]);
-  const people = place.user === null ? common.users : (peers?.users ?? []);
-  return { ...list, profile, people, tags: (common ?? own).tags };
+  const screen = { history: historyScreen, status: statusScreen }[place.view] ?? listScreen;
+  const [info, drawScreen, drawSides] = await Promise.all([get("info"), screen(place), sides(place)]);
+  return { place, info, drawScreen, drawSides };
 }
 
-function actionsFor(place) {
-  const writes = place.user !== null && !info.read_only;
-  const pair = (item) => ({ user_id: place.user, item_id: item.item_id });
+/** Opening a row's panel needs no new list, and so cannot move the row. */
+const listAt = (place) => addressOf({ ...place, why: null, tagging: null });
+const subjectOf = ({ user, view, similar }) => JSON.stringify([user, view, similar]);
 
-  async function send(event, message, undo) {
-    try {
-      await post("events", event);
-    } catch (error) {
-      return toast(error.message);
-    }
-    toast(message, undo && (() => send(undo, "Undone.")));
-    await refresh();
-  }
-
-  function mark(item, weight, verb, kept) {
-    const message = [`${verb} `, text(nameOf(item))];
-    if (!writes) {
-      include(kept, item.item_id);
-      return toast(message, () => exclude(kept, item.item_id));
-    }
-    if (place.similar !== null && !weight) include(kept, item.item_id); // that list is nobody's own
-    // Only the user's own list is sure to hold nothing that they had marked before.
-    const undo = place.similar === null && { remove: { saves: [pair(item)] } };
-    return send({ add: { saves: [{ ...pair(item), weight }] } }, message, undo);
-  }
-
-  return {
-    writes,
-    save: (item) => mark(item, 1, writes ? "Saved" : "Picked", "picks"),
-    dismiss: (item) => mark(item, 0, "Dismissed", "hidden"),
-    unsave(item) {
-      if (!confirm(`Remove ${nameOf(item)}, and ${place.user}'s tags on it?`)) return;
-      send({ remove: { saves: [pair(item)] } }, ["Removed ", text(nameOf(item))]);
-    },
-    tag(item, tag) {
-      open = null;
-      send({ add: { tags: [{ ...pair(item), tag }] } }, ["Tagged ", text(nameOf(item)), " as ", text(tag)]);
-    },
-    async toggle(id, part) {
-      open = open?.id === id && open.part === part ? null : { id, part };
-      await refresh();
-      if (open?.part === "Tag") named("new tag")?.focus();
-    },
-  };
-}
-
-const named = (name) => [...document.querySelectorAll("[data-name]")].find((n) => n.dataset.name === name);
-
-/** Redraw, and leave the focus on the same control, or else on its like in the same row's place. */
-function keepingFocus(redraw) {
-  const focused = document.activeElement;
-  const place = [...byId("list").children].indexOf(focused.closest("#list > li"));
-  redraw();
-  if (focused.isConnected) return;
-  const controls = [...(byId("list").children[place]?.querySelectorAll("button") ?? [])];
-  const alike = controls.find((each) => each.textContent === focused.textContent) ?? controls[0];
-  (named(focused.dataset.name ?? "") ?? alike ?? byId("heading")).focus({ preventScroll: true });
-}
-
-function notify(message) {
-  byId("notice").hidden = !message;
-  if (byId("notice").textContent !== message) byId("notice").textContent = message;
-}
-
-function draw(page, rows) {
-  const { items, problem } = page;
-  const onclick = () => ((length += PAGE), refresh());
-  fill(byId("asker"), asker(page));
-  fill(byId("others"), others(page));
-  fill(byId("lead"), lead(page));
-  fill(byId("steering"), steering(page));
-  fill(byId("list"), rows);
-  fill(
-    byId("more"),
-    !items.length && element("p", { class: "quiet" }, problem ?? "Nothing is left to list."),
-    items.length === length && length < LONGEST && button("more", { onclick }, "Show more"),
-  );
-  const sizes = [counted(info.users, "person", "people"), counted(info.items, "item"), counted(info.tags, "tag")];
-  fill(byId("facts"), sizes.join(" · "));
-  notify(info.read_only ? "This server is read-only, so what you pick or dismiss stays in this tab." : "");
-  document.title = `${byId("heading").textContent} · folkwalk`;
-}
-
-async function refresh() {
-  const turn = ++latest;
-  const place = here();
-  const main = document.querySelector("main");
-  const asked = JSON.stringify([place.user, place.similar]);
-  if (subject !== asked) [subject, length, open, listed] = [asked, PAGE, null, null];
+async function show(spot, { afresh = false } = {}) {
+  takeKeyFromAddress();
+  const [turn, place] = [++latest, here()];
+  clearTimeout(timer);
+  wanted = spot ?? wanted;
   main.setAttribute("aria-busy", true);
+  main.classList.toggle("leaving", shown !== null && subjectOf(shown.place) !== subjectOf(place));
   try {
-    const found = await gather(place);
-    const page = {
-      ...found,
-      ...actionsFor(place),
-      place,
-      open,
-      held: new Set([...place.picks, ...(found.profile?.items ?? []).map((item) => String(item.item_id))]),
-      titleOf: (id) => titles.get(String(id)) ?? String(id),
-      isNew: (id) => listed !== null && !listed.has(id),
-    };
-    const rows = await Promise.all(page.items.map((item) => row(item, page)));
-    if (turn !== latest) return;
-    keepingFocus(() => draw(page, rows));
-    if (listed === null) scrollTo(0, 0);
-    listed = new Set(page.items.map((item) => String(item.item_id)));
+    const isKept = !afresh && shown && listAt(shown.place) === listAt(place) && addressOf(shown.place) !== addressOf(place);
+    const answers = isKept ? { ...shown, place } : await gather(place);
+    const page = { place, info: answers.info, writes: place.user !== null && !answers.info.read_only };
+    const content = await answers.drawScreen(page);
+    if (turn !== latest) return false;
+    shown = answers;
+    drawHeader(answers.info);
+    draw(content, answers.drawSides(page), wanted ?? presentSpot());
+    wanted = undefined;
+    if (place.view === "status") timer = setTimeout(reload, STATUS_MS);
+    return true;
   } catch (error) {
-    if (turn !== latest) return;
-    const isWarming = error.status === 503;
-    notify(isWarming ? "The server is warming up. This page starts by itself." : error.message);
-    if (isWarming) setTimeout(refresh, RETRY_MS);
+    if (turn !== latest) return false;
+    if (!(error instanceof Failure)) reportError(error);
+    // Whatever was on show belongs to another address, or is out of date.
+    wanted ??= presentSpot();
+    if (shown || main.dataset.problem !== error.message || spot) draw(problem(error, place), [], { scroll: 0 });
+    [shown, main.dataset.problem] = [null, error.message];
+    if (error.mayPass) timer = setTimeout(reload, RETRY_MS);
+    return false;
+  } finally {
+    if (turn === latest) main.setAttribute("aria-busy", false);
   }
-  main.setAttribute("aria-busy", false);
 }
 
-setUpSearch({ remember, isWritable: () => info?.read_only === false });
-addEventListener("hashchange", refresh);
-refresh();
+function draw(content, [asker, others], spot) {
+  const focused = document.activeElement;
+  const isBusyElsewhere = focused.closest("dialog") || (focused === byId("search") && focused.value);
+  fill(byId("screen"), content);
+  fill(byId("asker"), asker);
+  fill(byId("others"), others);
+  main.classList.remove("leaving");
+  drawBar();
+  const isStillThere = focused !== document.body && focused.checkVisibility();
+  goToSpot(spot, { keepsFocus: isBusyElsewhere || (isStillThere && !spot.focus) });
+  document.title = `${main.querySelector("h1").textContent} · folkwalk`;
+}
+
+function drawHeader(info) {
+  const sizes = [counted(info.users, "person", "people"), counted(info.items, "item"), counted(info.tags, "tag")];
+  const failures = info.failures?.length ?? 0;
+  fill(byId("facts"), sizes.join(" · "));
+  fill(byId("status"), failures ? `Status: ${counted(failures, "failure")}` : "Status");
+  byId("status").classList.toggle("failed", failures > 0);
+  byId("notice").hidden = !info.read_only;
+}
+
+function problem(error, place) {
+  const card = (...parts) => element("div", { class: "problem", role: "alert" }, parts);
+  if (error.mayPass) return card(heading(error.message), quiet("This page tries again by itself, and will keep your place."));
+  const exit = (label, user) => button(`start ${user}`, { class: "primary", onclick: () => becomeUser(user) }, label);
+  const isPlain = addressOf(place) === `#${new URLSearchParams({ user: place.user })}`;
+  return card(
+    heading("This link leads nowhere"),
+    quiet(error instanceof Failure ? error.message : "The page cannot read it."),
+    place.user === null || isPlain ? exit("Start over", null) : exit("Go to the list", place.user),
+  );
+}
+
+/** The server prints an address that has its key. The key must not stay there, to be copied. */
+function takeKeyFromAddress() {
+  const key = new URLSearchParams(location.hash.slice(1)).get("key");
+  if (key === null) return;
+  keepKey(key);
+  history.replaceState(null, "", addressOf(here()));
+}
+
+function noteSpot() {
+  if (shown && !wanted) history.replaceState({ ...history.state, spot: presentSpot() }, "");
+}
+
+let noting;
+for (const type of ["scroll", "focusin"]) {
+  addEventListener(type, () => {
+    clearTimeout(noting);
+    noting = setTimeout(noteSpot, NOTE_MS);
+  });
+}
+addEventListener("beforeunload", noteSpot);
+
+byId("status").addEventListener("click", () => visit({ view: "status" }));
+byId("skip").addEventListener("click", () => (main.querySelector("#list > li") ?? main.querySelector("h1"))?.focus());
+setUpSearch({ isWritable: () => shown?.info.read_only === false });
+follow(show, noteSpot);

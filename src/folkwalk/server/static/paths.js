@@ -1,6 +1,6 @@
 // The picture of the paths to an item: the asker's own things, the routes, and the item.
 
-import { counted, element, nameOf, text } from "./dom.js";
+import { counted, element, nameOf, percent, text } from "./dom.js";
 
 const MOST_ROUTES = 4;
 const MOST_THINGS = 6;
@@ -56,8 +56,6 @@ function thingsIn(reasons, lead) {
     ...(friends ? [["person", counted(friends, "friend"), friends === 1 ? "has it" : "have it"]] : []),
   ];
 }
-
-const percent = (share) => `${Math.round(100 * share) || "<1"}%`;
 
 const node = (kind, label, hint) =>
   element("div", { class: `node ${kind}` }, text(label), hint && element("small", {}, hint));

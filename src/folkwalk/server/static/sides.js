@@ -1,91 +1,86 @@
-// What surrounds the list: whose it is, the tags that steer it, and other people.
+// What stands beside each screen: whose page it is, what they did lately, and other people.
 
-import { button, counted, element, text } from "./dom.js";
-import { becomeUser, exclude, go, include } from "./place.js";
+import { get, post, unlessUnknown } from "./api.js";
+import { button, counted, element, nameOf, quiet, text } from "./dom.js";
+import { kindOf, removal, visits } from "./history.js";
+import { becomeUser, excluding, go, visit } from "./place.js";
 
-const MOST_HELD = 8;
+const LATEST_VISITS = 6;
+const LATEST_ENTRIES = 60;
+const PEOPLE = 6;
 
-export function asker({ place, profile, titleOf, writes, unsave }) {
-  const thing = (id, remove) =>
-    element(
-      "li",
-      { class: "item" },
-      button(`open ${id}`, { class: "link", onclick: () => go({ similar: id }) }, text(titleOf(id))),
-      remove && button(`remove ${id}`, { class: "cross", "aria-label": `Remove ${titleOf(id)}`, onclick: remove }, "×"),
-    );
-  const things = (title, rows) =>
-    rows.length > 0 && [element("h3", {}, title), element("ul", { class: "things" }, rows)];
-  const picks = things("Picked", place.picks.map((id) => thing(id, () => exclude("picks", id))));
-  const dismissed =
-    place.hidden.length > 0 &&
-    button("restore", { class: "link quiet", onclick: () => go({ hidden: [] }) }, `Bring back ${place.hidden.length} dismissed`);
-  if (place.user === null) {
-    const hint = "Pick items or tags that you like, and the list follows. Nothing is stored.";
-    return [who("?", "A visitor", "No account"), picks || element("p", { class: "quiet" }, hint), dismissed];
-  }
-  const [items, friends] = [profile?.item_count ?? 0, profile?.friend_count ?? 0];
-  const held = (profile?.items ?? []).slice(0, MOST_HELD);
-  return [
-    who([...place.user][0], place.user, `${counted(items, "item")} · ${counted(friends, "friend")}`),
-    picks,
-    things("Saved", held.map((item) => thing(item.item_id, writes && (() => unsave(item))))),
-    items > held.length && element("p", { class: "quiet" }, `and ${counted(items - held.length, "more", "more")}`),
-    !items && element("p", { class: "quiet" }, "Nothing saved yet. The first save starts the walk."),
-    dismissed,
+export async function sides({ user, picks, hidden }) {
+  const about = (path, k) => user !== null && get(path, { user, k }).catch(unlessUnknown);
+  const [profile, past, people, kept] = await Promise.all([
+    about("users", 1),
+    about("history", LATEST_ENTRIES),
+    user === null ? get("search", { k: PEOPLE }) : about("similar-users", PEOPLE),
+    picks.length + hidden.length > 0 && post("marks", { items: [...picks, ...hidden] }),
+  ]);
+  const known = new Map((kept.items ?? []).map((item) => [String(item.item_id), item]));
+  return (page) => [
+    [
+      who(user, profile),
+      inAddress("picks", "Picked, in order", "Remove", picks, known),
+      inAddress("hidden", "Dismissed", "Bring back", hidden, known),
+      user === null && !picks.length && quiet("Pick items or tags that you like, and the list follows. Nothing is stored."),
+      past && latest(past, page),
+    ],
+    others(user, people?.users ?? []),
   ];
 }
 
-const who = (initial, name, facts) =>
-  element(
+function who(user, profile) {
+  const sizes = profile && `${counted(profile.item_count, "item")} · ${counted(profile.friend_count, "friend")}`;
+  const [initial, name, facts] = user === null ? ["?", "A visitor", "No account"] : [[...user][0], user, sizes ?? "Nobody has this name yet"];
+  return element(
     "div",
     { class: "who" },
     element("span", { class: "avatar", "aria-hidden": true }, initial),
-    element("div", {}, element("h2", {}, text(name)), element("p", { class: "quiet" }, facts)),
+    element("div", {}, element("h2", {}, text(name)), quiet(facts)),
   );
+}
 
-export function others({ place, people }) {
-  const chips = people.map(({ user_id: user }) =>
-    button(`person ${user}`, { class: "chip person", onclick: () => becomeUser(user) }, text(user)),
-  );
-  const isVisitor = place.user === null;
+const things = (id, title, rows) =>
+  rows.length > 0 && [element("h3", {}, title), element("ol", { id, class: "things" }, rows)];
+
+const opener = (item, key = item.item_id) =>
+  button(`open ${key}`, { class: "link", onclick: () => visit({ similar: item.item_id }) }, text(nameOf(item)));
+
+function inAddress(name, title, verb, ids, known) {
+  const rows = ids.map((id) => {
+    const item = known.get(id);
+    const label = `${verb} ${item ? nameOf(item) : id}`;
+    const cross = button(`drop ${id}`, { class: "cross", "aria-label": label, title: verb, onclick: () => go(excluding(name, id)) }, "×");
+    return element("li", { class: "item" }, item ? opener(item) : [text(id), element("small", {}, "not found")], cross);
+  });
+  return things(name, title, rows);
+}
+
+function latest({ entries, count }, { place, writes }) {
+  if (!count) return writes && quiet("The first save starts the walk.");
+  if (place.view === "history") return null;
+  const rows = visits(entries).slice(0, LATEST_VISITS).map((each) => {
+    const kind = kindOf(each.entries[0]);
+    const cross = writes && removal(place.user, each, { class: "cross" }, "×");
+    const hint = kind !== "save" && element("small", {}, text(kind));
+    return element("li", { class: kind === "dismissal" ? "failed" : "item" }, opener(each.item, each.key), hint, cross);
+  });
   return [
-    chips.length > 0 && [
-      element("h3", {}, isVisitor ? "Or see someone's list" : "People with similar taste"),
-      element("div", { class: "chips" }, chips),
-    ],
-    !isVisitor && button("visit", { class: "link quiet", onclick: () => becomeUser(null) }, "Start over as a visitor"),
+    things("latest", "History", rows),
+    button("history", { onclick: () => visit({ view: "history" }) }, `See all ${counted(count, "entry", "entries")}`),
   ];
 }
 
-export function lead({ place, titleOf, items }) {
-  const heading = (...words) => element("h1", { id: "heading", tabindex: -1 }, words);
-  if (place.similar !== null) {
-    const back = button("back", { onclick: () => go({ similar: null }) }, "← Back to the list");
-    return [heading("More like ", text(titleOf(place.similar))), back];
-  }
-  if (place.user !== null) return heading("Recommended for ", text(place.user));
-  return heading(items.some((item) => item.source === "walk") ? "Recommended for you" : "Popular now");
-}
-
-export function steering({ place, tags }) {
-  const names = [...new Set([...tags.map((each) => each.tag), ...place.tags])];
-  if (place.similar !== null || !names.length) return [];
-  const chips = names.map((tag) => {
-    const isOn = place.tags.includes(tag);
-    const onclick = () => (isOn ? exclude : include)("tags", tag);
-    return button(`steer ${tag}`, { class: "chip tag", "aria-pressed": isOn, onclick }, text(tag));
-  });
-  const only = element("input", {
-    type: "checkbox",
-    "data-name": "only",
-    checked: place.only ? "" : undefined,
-    onchange: (event) => go({ only: event.target.checked }),
-  });
-  return element(
-    "div",
-    { class: "chips", role: "group", "aria-label": "Steer by tag" },
-    element("span", { class: "quiet" }, "Steer by tag"),
-    chips,
-    place.tags.length > 0 && element("label", {}, only, "only these"),
+function others(user, people) {
+  const chips = people.map(({ user_id: id }) =>
+    button(`person ${id}`, { class: "chip person", onclick: () => becomeUser(id) }, text(id)),
   );
+  return [
+    chips.length > 0 && [
+      element("h3", {}, user === null ? "Or see someone's list" : "People with similar taste"),
+      element("div", { class: "chips" }, chips),
+    ],
+    user !== null && button("visit", { class: "link quiet", onclick: () => becomeUser(null) }, "Start over as a visitor"),
+  ];
 }
