@@ -1,0 +1,84 @@
+"""Each test runs in both browsers, at both widths. They share servers, under ids of their own."""
+
+from itertools import count
+
+import polars as pl
+import pytest
+
+import folkwalk as fw
+from tests.page.browser import Page, launch
+from tests.page.proxy import Proxy
+from tests.server.process import FILMS, NEVER, Server
+
+KEY = "open-sesame"
+ARTISTS = {"a1": "AC/DC", "a2": "Björk", "a3": "Trentemøller"}
+MARKUP = '<img src="static/icon.svg"><b>'
+_numbers = count()
+
+
+@pytest.fixture(scope="package")
+def catalogue():
+    films = pl.read_csv(FILMS / "items.csv").rename({"item": "item_id"})
+    year = pl.col("title").str.extract(r"\((\d{4})\)$").cast(pl.Int64)
+    return films.with_columns(year=year, decade=(year // 10 * 10).cast(pl.String) + "s")
+
+
+@pytest.fixture(scope="package")
+def model_file(catalogue, tmp_path_factory):
+    """The example, with attributes, and with names that are hard to search for or to show."""
+    films = fw.read(FILMS)
+    titles = ARTISTS | {"markup": MARKUP}
+    others = pl.DataFrame({"item_id": list(titles), "title": list(titles.values())})
+    others = others.with_columns(url=pl.lit("javascript:void(0)"))
+    rows = [(MARKUP, "a1", "ac/dc"), (MARKUP, "a2", "bjork"), (MARKUP, "markup", MARKUP)]
+    tags = pl.DataFrame(rows, ["user_id", "item_id", "tag"], orient="row")
+    data = fw.Dataset(
+        saves=films.saves,
+        tags=pl.concat([films.tags, tags], how="diagonal"),
+        friends=films.friends,
+        items=pl.concat([catalogue, others], how="diagonal"),
+    )
+    path = tmp_path_factory.mktemp("model") / "films.fwalk"
+    fw.fit(data).save(path)
+    return path
+
+
+@pytest.fixture(scope="package")
+def server(model_file, tmp_path_factory):
+    """Takes events, and never gets round to a rebuild."""
+    state = tmp_path_factory.mktemp("state")
+    with Server(model_file, "--state", state, "--rebuild-after", NEVER) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def read_only(model_file):
+    with Server(model_file, key=KEY) as server:
+        yield server
+
+
+@pytest.fixture
+def proxy(server):
+    with Proxy(server.url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def user(server):
+    """Someone new, who has saved one film."""
+    name = f"user{next(_numbers)}"
+    server.save(name, "alien")
+    return name
+
+
+@pytest.fixture(scope="package", params=["chromium", "firefox"])
+def driver(request):
+    with launch(request.param) as driver:
+        yield driver
+
+
+@pytest.fixture(params=[(1200, 800), (340, 680)], ids=["desk", "phone"])
+def page(request, driver):
+    page = Page(driver, *request.param)
+    yield page
+    page.leave()
