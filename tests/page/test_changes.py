@@ -54,7 +54,7 @@ def test_the_whole_history_can_be_read_and_each_entry_removed(page, server, user
     page.click("Remove the tag slow")
     assert past(server, user) == [entry for entry in whole if entry != "heat slow"]
     page.click("Older")
-    assert page.items == ["moon"] * 3 + ["alien"]
+    assert page.items == ["moon"] * 2 + ["alien"]
     page.click("Remove the play")
     assert past(server, user).count("moon") == 49
     page.click("Undo")

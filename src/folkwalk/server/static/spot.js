@@ -1,6 +1,6 @@
 // A spot is where the reader is on a screen: how far down, and at which control.
 
-const all = (selector, within = document) => [...(within?.querySelectorAll(selector) ?? [])];
+const all = (selector) => [...document.querySelectorAll(selector)];
 
 function isInView(node) {
   const { top, bottom } = node.getBoundingClientRect();
@@ -18,8 +18,8 @@ export function presentSpot() {
 /** The same control, or else its like in the row that has taken its row's place. */
 function controlAt({ focus, list, index }) {
   const same = all("[data-name]").find((node) => node.dataset.name === focus);
-  const rows = all(":scope > li", document.getElementById(list));
-  const controls = all("button", rows[Math.min(index, rows.length - 1)]);
+  const rows = list ? all(`#${list} > li`) : [];
+  const controls = [...((rows[index] ?? rows.at(-1))?.querySelectorAll("button") ?? [])];
   const verb = (name) => name.split(" ")[0];
   return same ?? controls.find((node) => verb(node.dataset.name ?? "") === verb(focus ?? "")) ?? controls[0];
 }
