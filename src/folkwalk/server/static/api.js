@@ -16,7 +16,7 @@ const UNREACHABLE = "The server cannot be reached.";
 
 export class Failure extends Error {
   /** A `status` of 0 means that no answer came from folkwalk itself. */
-  constructor(status, message = CAUSES[status] ?? "The server cannot use that: a value is too long or not allowed.") {
+  constructor(status, message = CAUSES[status] ?? "The server cannot use that: a value is too long, unknown or not allowed.") {
     super(message);
     this.status = status;
     this.mayPass = status === 0 || status === 408 || status === 429 || status >= 500;

@@ -1,7 +1,7 @@
 // The rules where, unless, boost and max_per, as filters. The address has them as the API takes them.
 
 import { Failure, get } from "./api.js";
-import { button, byId, element, fill, listed, text } from "./dom.js";
+import { button, byId, element, fill, text } from "./dom.js";
 import { go, here } from "./place.js";
 
 const RULES = ["where", "unless", "boost", "max_per"];
@@ -63,8 +63,7 @@ async function open() {
     const [catalogue, found] = await Promise.all([get("attributes"), get("search", { k: COMMON_TAGS })]);
     const tags = found.tags.length ? [{ name: "tag", values: found.tags.map((each) => each.tag) }] : [];
     attributes = [...catalogue.attributes.filter((each) => each.name !== "tag"), ...tags];
-    const usable = listed(["a brand", "a genre", "a price"]);
-    fill(byId("filter-hint"), !catalogue.attributes.length && ["Any more columns in the table of items, such as ", usable, ", would be offered here."]);
+    fill(byId("filter-hint"), !catalogue.attributes.length && "The items have no attributes. Give their table more columns, such as a brand or a price.");
   } catch (error) {
     fill(byId("filter-hint"), error.message);
   }

@@ -24,7 +24,8 @@ async function answersAt(place) {
   // One more than is shown tells whether there are more.
   const options = { k: Math.min(place.rows + 1, LONGEST), why: true };
   if (place.similar !== null) {
-    const query = [...Object.entries({ item: place.similar, ...options }), ...place.hidden.map((id) => ["deny", id])];
+    const rules = Object.entries(rulesOf(place.rules)).map(([rule, each]) => [rule, JSON.stringify(each)]);
+    const query = [...Object.entries({ item: place.similar, ...options }), ...rules, ...place.hidden.map((id) => ["deny", id])];
     return get("similar-items", query);
   }
   const question = questionAt(place);
@@ -55,7 +56,9 @@ export async function listScreen(asked) {
     before = { subject, marks };
     return [
       place.similar === null ? heading(title(place, items)) : lead("More like ", text(nameOf(known.at(-1)))),
-      offer && [steering(place, offer), filters(place), notes(offer, ignored)],
+      offer && steering(place, offer),
+      filters(place),
+      offer && notes(offer, ignored),
       element("ol", { id: "list" }, rows),
       element("div", { class: "more" }, ending(place, items, found[items.length])),
     ];
@@ -109,6 +112,6 @@ function ending(place, items, next) {
     return button("more", { onclick }, "Show more");
   }
   if (items.length === LONGEST) return quiet(`This page lists the first ${LONGEST}.`);
-  const isNarrowed = place.similar === null && (place.only || place.rules !== null);
+  const isNarrowed = (place.only && place.similar === null) || place.rules !== null;
   return quiet(items.length ? "That is all" : "Nothing is left to list", isNarrowed ? " under these filters." : ".");
 }

@@ -1,75 +1,77 @@
 // The picture of the paths to an item: the asker's own things, the routes, and the item.
 
-import { counted, element, nameOf, percent, text } from "./dom.js";
+import { counted, element, nameOf, percent, quiet, text } from "./dom.js";
+import { about } from "./routes.js";
 
 const MOST_ROUTES = 4;
-const MOST_THINGS = 6;
+const PLAIN_LINE = 0.2;
+const KINDS = ["item", "tag", "person", "route"];
 
-/** `routes` is null where only the reasons on the item's own row are known. */
-export function picture(item, routes, lead) {
+/** It shows all that the row's sentence names. `routes` is null where only that much is known. */
+export function picture(item, routes) {
   const helpful = (routes ?? []).filter((route) => route.share > 0);
-  const total = helpful.reduce((sum, route) => sum + route.share, 0);
+  const sum = (some) => some.reduce((total, route) => total + route.share, 0);
   const target = node("target", nameOf(item));
-  const things = new Map();
+  const named = thingsIn(item);
+  const things = new Map(named.map(([key, ...look]) => [key, node(...look)]));
   const middle = [];
   const edges = [];
 
-  function connect(reasons, to, strength) {
-    for (const [kind, label, hint] of thingsIn(reasons, lead)) {
-      const key = `${kind} ${label}`;
-      if (!things.has(key) && things.size < MOST_THINGS) things.set(key, node(kind, label, hint));
-      if (things.has(key)) edges.push({ from: things.get(key), to, kind, strength });
+  function connect(some, label, meaning) {
+    const share = sum(some) / sum(helpful);
+    const to = node("route", label, percent(share), meaning);
+    const keys = new Set(some.flatMap(thingsIn).map(([key]) => key).filter((key) => things.has(key)));
+    if (!keys.size) {
+      const [kind, origin] = about(some[0].route).origin;
+      if (!things.has(origin)) things.set(origin, node(kind, origin));
+      keys.add(origin);
     }
+    edges.push(...[...keys].map((key) => ({ from: things.get(key), to, strength: share / keys.size })));
+    edges.push({ from: to, to: target, strength: share });
+    middle.push(to);
   }
 
-  for (const route of helpful.slice(0, MOST_ROUTES)) {
-    const share = route.share / total;
-    middle.push(node("route", route.route, percent(share)));
-    connect(route, middle.at(-1), share / 2);
-    edges.push({ from: middle.at(-1), to: target, kind: "route", strength: share });
+  const shown = helpful.length === MOST_ROUTES + 1 ? helpful.length : MOST_ROUTES;
+  for (const route of helpful.slice(0, shown)) connect([route], route.route, about(route.route).meaning);
+  if (helpful.length > shown) connect(helpful.slice(shown), counted(helpful.length - shown, "other route"));
+  for (const from of things.values()) {
+    if (!edges.some((edge) => edge.from === from)) edges.push({ from, to: target, strength: PLAIN_LINE });
   }
-  const rest = helpful.slice(MOST_ROUTES);
-  if (rest.length) {
-    const share = rest.reduce((sum, route) => sum + route.share, 0) / total;
-    middle.push(node("route", counted(rest.length, "other route"), percent(share)));
-    edges.push({ from: middle.at(-1), to: target, kind: "route", strength: share });
-  }
-  if (routes === null) connect(item, target, 0.2);
-  if (!edges.length) return element("p", { class: "quiet" }, item.source === "popular" ? "No path leads here. It is popular, and fills up the list." : item.why);
+  if (!edges.length) return quiet(item.source === "popular" ? "No path leads here. It only fills up the list." : "No one thing of yours stands out for it.");
 
-  const kinds = ["item", "tag", "person"];
-  const own = kinds.flatMap((kind) => [...things.values()].filter((n) => n.classList.contains(kind)));
+  const own = KINDS.flatMap((kind) => [...things.values()].filter((each) => each.dataset.kind === kind));
   const columns = [own, middle, [target]].filter((nodes) => nodes.length);
   const lines = document.createElementNS("http://www.w3.org/2000/svg", "svg");
   lines.setAttribute("aria-hidden", true);
   const graph = element("div", { class: "graph" }, lines, columns.map((nodes) => element("div", {}, nodes)));
   new ResizeObserver(() => draw(lines, edges)).observe(graph);
-  const caption = routes ? "Each route's share of what raised the score, and what fed it most." : "What led to it most.";
+  const caption = middle.length ? "Each route's share of what raised the score, and what fed it." : "What led to it most.";
   return element("figure", { "aria-label": "Paths to this item" }, graph, element("figcaption", {}, caption));
 }
 
-function thingsIn(reasons, lead) {
+/** A key, a kind, a label and a hint for each. */
+function thingsIn(reasons) {
   const friends = reasons.because_friends;
   return [
-    ...reasons.because_items.map((id, n) => ["item", reasons.because_titles[n] || id, lead(id)]),
-    ...reasons.because_tags.map((tag) => ["tag", tag, "tag"]),
-    ...(friends ? [["person", counted(friends, "friend"), friends === 1 ? "has it" : "have it"]] : []),
+    ...reasons.because_items.map((id, n) => [`item ${id}`, "item", reasons.because_titles[n] || id, reasons.because_events[n]]),
+    ...reasons.because_tags.map((tag) => [`tag ${tag}`, "tag", tag, "tag"]),
+    ...(friends ? [["friends", "person", counted(friends, "friend"), friends === 1 ? "has it" : "have it"]] : []),
   ];
 }
 
-const node = (kind, label, hint) =>
-  element("div", { class: `node ${kind}` }, text(label), hint && element("small", {}, hint));
+const node = (kind, label, hint, meaning) =>
+  element("div", { class: `node ${kind}`, "data-kind": kind }, text(label), hint && element("small", {}, text(hint)), meaning && element("p", {}, meaning));
 
 function draw(lines, edges) {
   const origin = lines.getBoundingClientRect();
   const middle = (box) => box.top + box.height / 2 - origin.top;
-  const paths = edges.map(({ from, to, kind, strength }) => {
+  const paths = edges.map(({ from, to, strength }) => {
     const [start, end] = [from.getBoundingClientRect(), to.getBoundingClientRect()];
     const [x1, y1, x2, y2] = [start.right - origin.left, middle(start), end.left - origin.left, middle(end)];
     const bend = (x1 + x2) / 2;
     const path = document.createElementNS(lines.namespaceURI, "path");
     path.setAttribute("d", `M${x1} ${y1}C${bend} ${y1} ${bend} ${y2} ${x2} ${y2}`);
-    path.setAttribute("class", kind);
+    path.setAttribute("class", from.dataset.kind);
     path.setAttribute("stroke-width", 1.25 + 9 * strength);
     return path;
   });

@@ -57,8 +57,7 @@ async function paths(item, { place, question }) {
     !place.tags.length &&
     item.source === "walk" &&
     (await post("explain", { user: question.user, recent: question.recent, item: item.item_id }).catch(unlessUnknown));
-  const lead = (id) => (place.similar !== null ? "alike" : place.picks.includes(String(id)) ? "picked" : "saved");
-  return picture(item, explained ? explained.routes : null, lead);
+  return picture(item, explained ? explained.routes : null);
 }
 
 async function tagger(item, { place: { user } }) {
@@ -75,7 +74,8 @@ async function tagger(item, { place: { user } }) {
   const onsubmit = (event) => {
     event.preventDefault();
     const tags = input.value.split(/[,，、]/).map((each) => each.trim()).filter(Boolean);
-    input.setCustomValidity(tags.length ? "" : "Type a tag first.");
+    const isPrivate = tags.some((each) => /^\.+[^.]/.test(each));
+    input.setCustomValidity(isPrivate ? "A tag that starts with a dot is private, so it would not be kept." : tags.length ? "" : "Type a tag first.");
     if (input.reportValidity()) tag(user, item, tags);
   };
   const chips = suggested.map((each) =>
