@@ -1,0 +1,44 @@
+// What each route of a score means, and what it starts from, by its name in /api/explain.
+
+const HISTORY = ["item", "Your items together"];
+const LATEST = ["item", "Your latest items"];
+const TAGS = ["tag", "Your tags together"];
+const FRIENDS = ["person", "Your friends"];
+const EVERYONE = ["person", "Everyone's events"];
+const ITSELF = ["item", "The item itself"];
+
+const ROUTES = {
+  taste: [HISTORY, "it fits their overall pattern"],
+  "recent taste": [LATEST, "it fits your latest items' pattern"],
+  "similar users": [HISTORY, "held by people who share your items"],
+  "closest users": [HISTORY, "held by the people most like you"],
+  "distant users": [HISTORY, "held by people like those people"],
+  "chosen items": [HISTORY, "held along with what you picked"],
+  "matching tags": [HISTORY, "it has your items' rarer tags"],
+  "related topics": [HISTORY, "it shares tags with your items"],
+  "recent topics": [LATEST, "it shares tags with your latest items"],
+  "own tags": [TAGS, "it has tags that you use"],
+  "chosen tags": [TAGS, "it has the tags that you steer by"],
+  friends: [FRIENDS, "your friends have it"],
+  "friends of friends": [FRIENDS, "their friends have it"],
+  "chosen friends": [FRIENDS, "the people you named have it"],
+  "matching words": [HISTORY, "it is described like your items"],
+  "recent words": [LATEST, "it is described like your latest items"],
+  "a new item's words": [HISTORY, "it is new, and described like yours"],
+  "what follows": [LATEST, "people take it after your latest items"],
+  "what follows the last visit": [LATEST, "people take it right after your last"],
+  "companion items": [LATEST, "taken around the same time as yours"],
+  "companions' companions": [LATEST, "two such steps from your latest items"],
+  "older items' companions": [HISTORY, "two such steps from your older items"],
+  "own history": [HISTORY, "you have had it before"],
+  popularity: [EVERYONE, "how many people have it"],
+  trend: [EVERYONE, "how many took it up lately"],
+  freshness: [ITSELF, "how new it is"],
+  "tag count": [ITSELF, "how many tags it has"],
+};
+
+/** The other models have a route or two each, named for the method. */
+export function about(route) {
+  const [origin, meaning] = Object.hasOwn(ROUTES, route) ? ROUTES[route] : [["route", "The model"], "the method that scored it"];
+  return { origin, meaning };
+}
