@@ -1,6 +1,5 @@
 """Every screen can be used by everyone, and fits its window."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -16,9 +15,8 @@ _FINDINGS = """const done = arguments[0];
 
 @pytest.fixture(scope="module")
 def axe():
-    path = Path(os.environ.get("FOLKWALK_AXE", _AXE))
-    skip_unless(path.is_file(), "run: npm install --prefix .tools axe-core")
-    return path.read_text()
+    skip_unless(_AXE.is_file(), "run: npm install --prefix .tools axe-core")
+    return _AXE.read_text()
 
 
 def test_no_screen_has_a_serious_finding_or_scrolls_sideways(page, server, user, axe):
