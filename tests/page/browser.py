@@ -51,7 +51,7 @@ def eventually(read, expected=True):
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while (found := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.02)
-    assert found == expected
+    assert found == expected, f"{found!r} is not {expected!r}"
 
 
 class Page:
@@ -72,7 +72,7 @@ class Page:
         """Fails on any error in a script, or breach of the page's policy."""
         faults = self.run("if (location.host) sessionStorage.clear(); return window.faults ?? []")
         self.driver.get("about:blank")
-        assert faults == []
+        assert faults == [], faults
 
     def settle(self, wait=True):
         if wait:

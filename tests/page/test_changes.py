@@ -71,7 +71,7 @@ def test_bringing_back_in_more_like_reaches_the_users_own_list(page, server, use
     assert page.texts("#list .badge") == [] and film in server.listed(user)
 
 
-def test_a_stale_tab_harms_nothing(page, server, user):
+def test_undo_in_a_stale_tab_spares_a_save_made_elsewhere(page, server, user):
     page.open(server, f"user={user}")
     film = page.items[0]
     page.click("Dismiss")
@@ -79,9 +79,11 @@ def test_a_stale_tab_harms_nothing(page, server, user):
     page.click("Undo")
     assert sorted(past(server, user)) == sorted([film, "alien"])
 
+
+def test_undo_brings_back_an_item_that_left_with_its_last_save(page, server, user):
     doomed = f"doomed-{user}"
     server.save(user, doomed, title="Doomed")
-    page.follow(f"user={user}&view=history")
+    page.open(server, f"user={user}&view=history")
     page.click("Remove the save from Doomed")
     page.click("Undo")
     assert "Doomed" in page.texts("#list h2")

@@ -9,9 +9,9 @@ from tests.page.test_changes import past
 # Retries come ten times as soon, and the test can say when a time limit is up.
 HASTEN = """const [limit, later] = [AbortSignal.timeout.bind(AbortSignal), setTimeout];
     window.clock = new AbortController();
-    AbortSignal.timeout = (ms) => AbortSignal.any([limit(ms), clock.signal]);
+    AbortSignal.timeout = (ms) => AbortSignal.any([limit(ms), window.clock.signal]);
     window.setTimeout = (work, ms) => later(work, ms / 10);"""
-TIME_IS_UP = "clock.abort(); clock = new AbortController()"
+TIME_IS_UP = "window.clock.abort(); window.clock = new AbortController()"
 
 
 def test_a_change_whose_reply_is_lost_is_stored_once(page, server, proxy, user):
@@ -89,7 +89,7 @@ def test_the_key_may_be_pasted_or_come_in_the_address(page, read_only):
     page.open(read_only, f"key={KEY}&user=ada&similar=alien")
     assert page.address == "user=ada&similar=alien" and "read-only" in page.text("#notice")
     page.click("Pick")
-    assert "picked" in page.texts("#list .badge") and page.text("#said").startswith("Picked")
+    assert page.text("#said").startswith("Picked")
     assert page.texts("#list > li:first-child .badge") == ["picked"]
 
 

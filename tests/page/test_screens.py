@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from selenium.webdriver import Keys
 
 from tests.conftest import skip_unless
 
@@ -31,6 +32,7 @@ def test_no_screen_has_a_serious_finding_or_scrolls_sideways(page, server, user,
     check()
     page.search("a")
     check()
+    page.press(Keys.ESCAPE)
     page.follow(f"user={user}&similar=alien")
     page.click("Tag")
     check()

@@ -47,6 +47,7 @@ async function alone(work) {
     if (error.status === 404 || error.isUnsure) reload();
   } finally {
     document.body.classList.remove("storing");
+    drawBar();
   }
 }
 
@@ -139,9 +140,10 @@ function undo() {
   if (!change) return;
   const { user } = here();
   alone(async () => {
-    await change.undo();
     done.splice(done.indexOf(change), 1);
-    return { words: ["Undone: ", change.words.slice(0, change.words.indexOf(".") + 1)], holds: (place) => place.user === user };
+    await change.undo();
+    const firstSentence = change.words.slice(0, change.words.indexOf(".") + 1);
+    return { words: ["Undone: ", firstSentence], holds: (place) => place.user === user };
   });
 }
 

@@ -37,10 +37,11 @@ async function show(spot, { afresh = false } = {}) {
   const [turn, place] = [++latest, here()];
   clearTimeout(timer);
   wanted = spot ?? wanted;
+  if (shown && afresh) shown.isStale = true;
   main.setAttribute("aria-busy", true);
   main.classList.toggle("leaving", shown !== null && subjectOf(shown.place) !== subjectOf(place));
   try {
-    const isKept = !afresh && shown && listAt(shown.place) === listAt(place) && addressOf(shown.place) !== addressOf(place);
+    const isKept = shown && !shown.isStale && listAt(shown.place) === listAt(place);
     const answers = isKept ? { ...shown, place } : await gather(place);
     const page = { place, info: answers.info, writes: place.user !== null && !answers.info.read_only };
     const content = await answers.drawScreen(page);
