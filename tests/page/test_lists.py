@@ -83,10 +83,12 @@ def test_the_picture_has_what_the_sentence_names_and_no_loose_end(page, server):
     for place in ("user=ada", "user=dara&tags=space", "picks=heat&picks=moon", "similar=alien"):
         page.follow(place)
         page.click("Why")
-        sentence, boxes = page.texts(".why")[0], page.texts(".node bdi")
+        sentence, boxes = page.texts(".why")[0], page.texts(".node > bdi")
         films = re.findall(r"\(\d{4}\)", sentence)
-        assert len(films) == sum(box in sentence for box in page.texts(".node.item bdi"))
-        assert all(tag in sentence or tag.startswith("Your") for tag in page.texts(".node.tag bdi"))
+        assert len(films) == sum(box in sentence for box in page.texts(".node.item > bdi"))
+        assert all(
+            tag in sentence or tag.startswith("Your") for tag in page.texts(".node.tag > bdi")
+        )
         assert len(boxes) > 1
         eventually(lambda: page.run(LOOSE_ENDS), [])
         routes = [each for each in page.texts(".node.route") if "other route" not in each]

@@ -13,6 +13,7 @@ export function picture(item, routes) {
   const sum = (some) => some.reduce((total, route) => total + route.share, 0);
   const target = node("target", nameOf(item));
   const named = thingsIn(item);
+  if (!helpful.length && item.because_status) named.push(["status", "person", `It is ${item.because_status}`]);
   const things = new Map(named.map(([key, ...look]) => [key, node(...look)]));
   const middle = [];
   const edges = [];
