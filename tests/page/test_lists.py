@@ -55,11 +55,16 @@ def test_rules_are_filters(page, server, catalogue):
         for name, value in fields.items():
             page.find(f"[name={name}]").send_keys(value)
         page.click("Add", "#filter")
+        eventually(lambda: bool(page.text("#filter-hint")) or not page.texts("#filter"))
+        page.settle()
 
     def listed(column):
         return catalogue.filter(pl.col("item_id").is_in(page.items))[column].to_list()
 
     page.open(server, "user=ada")
+    add("where", "tag", value="horor")
+    assert page.text("#filter-hint") == "No item has that tag."
+    page.click("Cancel")
     add("where", "year", min="1990")
     add("unless", "decade", value="2000s")
     assert len(page.items) == 10 and all(1990 <= y < 2000 or y >= 2010 for y in listed("year"))

@@ -1,6 +1,6 @@
 // The rules where, unless, boost and max_per, as filters. The address has them as the API takes them.
 
-import { Failure, get } from "./api.js";
+import { Failure, get, post, unlessUnknown } from "./api.js";
 import { button, byId, element, fill, text } from "./dom.js";
 import { go, here } from "./place.js";
 
@@ -90,14 +90,24 @@ function valueOfForm(present) {
   return Object.fromEntries([min, max].filter((end) => end.value).map((end) => [end.name, end.valueAsNumber]));
 }
 
+/** A slip in a value would empty the list, or else do nothing, and without a word. */
+async function complaint() {
+  const { rule, attribute, value, min, max } = fields;
+  if (rule.value === "max_per") return null;
+  if (isRange()) {
+    const isSound = (min.value || max.value) && !(min.valueAsNumber > max.valueAsNumber);
+    return isSound ? null : "Give the least value, the greatest, or both in that order.";
+  }
+  const found = await post("recommend", { k: 1, where: { [attribute.value]: value.value.trim() } }).catch(unlessUnknown);
+  return found?.items.length ? null : `No item has that ${attribute.value}.`;
+}
+
 for (const select of [fields.rule, fields.attribute]) select.addEventListener("change", drawFields);
 fields.cancel.addEventListener("click", () => dialog.close());
-form.addEventListener("submit", (event) => {
+form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const { min, max } = fields;
-  if (isRange() && (!(min.value || max.value) || min.valueAsNumber > max.valueAsNumber)) {
-    return fill(byId("filter-hint"), "Give the least value, the greatest, or both in that order.");
-  }
+  const words = await complaint().catch((error) => error.message);
+  if (words || !dialog.open) return fill(byId("filter-hint"), words);
   const [rule, name] = [fields.rule.value, fields.attribute.value];
   dialog.close();
   set(rule, name, valueOfForm(rulesOf(here().rules)[rule]?.[name]));

@@ -8,11 +8,11 @@ const EVERYONE = ["person", "Everyone's events"];
 const ITSELF = ["item", "The item itself"];
 
 const ROUTES = {
-  taste: [HISTORY, "it fits their overall pattern"],
+  taste: [HISTORY, "it fits the overall pattern of your items"],
   "recent taste": [LATEST, "it fits your latest items' pattern"],
   "similar users": [HISTORY, "held by people who share your items"],
   "closest users": [HISTORY, "held by the people most like you"],
-  "distant users": [HISTORY, "held by people like those people"],
+  "distant users": [HISTORY, "held by people two steps from you"],
   "chosen items": [HISTORY, "held along with what you picked"],
   "matching tags": [HISTORY, "it has your items' rarer tags"],
   "related topics": [HISTORY, "it shares tags with your items"],
@@ -20,7 +20,7 @@ const ROUTES = {
   "own tags": [TAGS, "it has tags that you use"],
   "chosen tags": [TAGS, "it has the tags that you steer by"],
   friends: [FRIENDS, "your friends have it"],
-  "friends of friends": [FRIENDS, "their friends have it"],
+  "friends of friends": [FRIENDS, "your friends' friends have it"],
   "chosen friends": [FRIENDS, "the people you named have it"],
   "matching words": [HISTORY, "it is described like your items"],
   "recent words": [LATEST, "it is described like your latest items"],
@@ -28,8 +28,8 @@ const ROUTES = {
   "what follows": [LATEST, "people take it after your latest items"],
   "what follows the last visit": [LATEST, "people take it right after your last"],
   "companion items": [LATEST, "taken around the same time as yours"],
-  "companions' companions": [LATEST, "two such steps from your latest items"],
-  "older items' companions": [HISTORY, "two such steps from your older items"],
+  "companions' companions": [LATEST, "taken with your latest items' companions"],
+  "older items' companions": [HISTORY, "taken with your older items' companions"],
   "own history": [HISTORY, "you have had it before"],
   popularity: [EVERYONE, "how many people have it"],
   trend: [EVERYONE, "how many took it up lately"],
