@@ -1,5 +1,6 @@
 """Each test runs in both browsers, at both widths. They share servers, under ids of their own."""
 
+import shutil
 from itertools import count
 
 import polars as pl
@@ -8,7 +9,7 @@ import pytest
 import folkwalk as fw
 from tests.page.browser import Page, launch
 from tests.page.proxy import Proxy
-from tests.server.process import FILMS, NEVER, Server
+from tests.server.process import FILMS, NEVER, Server, until
 
 KEY = "open-sesame"
 ARTISTS = {"a1": "AC/DC", "a2": "Björk", "a3": "Trentemøller"}
@@ -53,7 +54,13 @@ def server(model_file, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def read_only(model_file):
-    with Server(model_file, key=KEY) as server:
+    """It has a key, and trouble: it took up a new copy of its file, and then the file was ruined."""
+    path = shutil.copy(model_file, model_file.with_stem("ruined"))
+    with Server(path, key=KEY) as server:
+        shutil.copy(model_file, path)
+        until(lambda: server.get("info")["refreshed_at"], "the new copy")
+        path.write_text("not a model")
+        until(lambda: server.get("info")["failures"], "the failure")
         yield server
 
 

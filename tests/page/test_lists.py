@@ -9,6 +9,7 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from tests.page.browser import eventually
+from tests.page.conftest import KEY
 
 #: The labels of the picture's boxes that no line ends at, and that no line starts from.
 LOOSE_ENDS = """const lines = [...document.querySelectorAll(".graph path")];
@@ -101,12 +102,13 @@ def test_the_picture_has_what_the_sentence_names_and_no_loose_end(page, server):
         assert "The model" not in boxes
 
 
-def test_the_status_is_the_servers(page, server):
-    page.open(server, "user=ada")
-    page.click("Status")
-    info = server.get("info")
-    assert page.texts("tbody td:first-child") == [row["source"] for row in info["summary"]]
-    assert page.find("dl time").get_attribute("datetime") == info["rebuilt_at"]
-    assert page.texts(".card")[0] == "FailuresNone."
+def test_the_status_has_the_times_the_sources_and_the_failures(page, read_only):
+    page.open(read_only, f"key={KEY}&user=ada")
+    page.click("Status: 1 failure")
+    info = read_only.get("info")
+    used = [row["source"] for row in info["summary"] if row["rows"]]
+    assert page.texts("tbody td:first-child") == used
+    assert page.find("dl time").get_attribute("datetime") == info["refreshed_at"]
+    assert info["failures"][0]["detail"] in page.text(".failures")
     page.press(Keys.TAB, Keys.ENTER)
     assert page.address == "user=ada"

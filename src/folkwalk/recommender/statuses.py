@@ -45,6 +45,8 @@ def _trending_and_new(graph: Graph) -> tuple[Array, Array]:
     items = np.concatenate([pairs.item, tagged.item])
     # Without dated events, the catalogue's own dates say when "lately" began.
     dates = times[times != UNDATED] if (times != UNDATED).any() else born[born != UNDATED]
+    if not len(dates):  # only dismissals are dated, or repeats of undated saves
+        return none, none
     lately, midway = np.quantile(dates, [1 - _TOP, 0.5], method="lower")
     lately = max(lately, midway + 1)  # an export's one date makes nothing new
     takers = np.bincount(items[times >= lately], minlength=graph.items)

@@ -127,7 +127,7 @@ def _add_questions(routes: APIRouter, live: Live) -> None:
     @routes.get("/api/search")
     async def search(asked: Annotated[requests.Search, Query()]) -> responses.Found:
         """Users, items and tags whose id, title or name has this text in it."""
-        return await live.index.search(asked)
+        return live.index.search(asked)
 
     @routes.get("/api/users")
     async def profile(asked: Annotated[requests.UserPage, Query()]) -> responses.Profile:

@@ -1,14 +1,14 @@
 """Users, items and tags by part of their name, whatever its case, accents and punctuation."""
 
-import asyncio
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 from anyascii import anyascii
 
+from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
 from folkwalk.recommender.view import Noun
 from folkwalk.server import requests, responses
@@ -58,13 +58,17 @@ class Names:
         return Matches(codes[order], grades[order], len(codes))
 
 
+#: Each snapshot's users, items and tags. The first search prepares them for all its views.
+_prepared: WeakKeyDictionary[Graph, tuple[Names, Names, Names]] = WeakKeyDictionary()
+
+
 class Index:
-    """The names of one view's snapshot. They are prepared by the first search."""
+    """Searches one view: its snapshot's names, and those that have come since."""
 
     def __init__(self, view: LiveView) -> None:
         self._view = view
 
-    async def search(self, asked: requests.Search) -> responses.Found:
+    def search(self, asked: requests.Search) -> responses.Found:
         view = self._view
         changed, rows = np.array(list(view.items_now), np.int32), view.arrivals()
         users, items, tags = (mask.copy() for mask in view.visible)
@@ -76,8 +80,7 @@ class Index:
             changed[[view.shows(item) for item in changed.tolist()]],
             np.setdiff1d(rows.taggings.tag, np.flatnonzero(tags)),
         )
-        # Scanning a million names takes a while, and polars does it without the GIL.
-        old = await asyncio.to_thread(self._in_snapshot, asked, (users, items, tags))
+        old = self._in_snapshot(asked, (users, items, tags))
         nouns: tuple[Noun, ...] = "user", "item", "tag"
         best = {
             f"{noun}s": self._with_fresh(asked, noun, matches, codes)
@@ -93,7 +96,9 @@ class Index:
         }
 
     def _in_snapshot(self, asked: requests.Search, masks: Sequence[Array]) -> list[Matches]:
-        kinds = zip(self._kinds, masks, strict=True)
+        if (graph := self._view.graph) not in _prepared:
+            _prepared[graph] = self._names()
+        kinds = zip(_prepared[graph], masks, strict=True)
         return [names.best(asked.q, admitted, asked.k) for names, admitted in kinds]
 
     def _with_fresh(
@@ -112,8 +117,7 @@ class Index:
         both = np.concatenate([old.codes, codes[new.codes]])
         return Matches(both[order], grades[order], old.total + new.total)
 
-    @cached_property
-    def _kinds(self) -> tuple[Names, Names, Names]:
+    def _names(self) -> tuple[Names, Names, Names]:
         data, graph = self._view.data, self._view.graph
         titles = data.details(np.arange(graph.items)).get("title")
         return (

@@ -81,7 +81,7 @@ function draw(content, [asker, others], spot) {
 
 function drawHeader(info) {
   const sizes = [counted(info.users, "person", "people"), counted(info.items, "item"), counted(info.tags, "tag")];
-  const failures = info.failures?.length ?? 0;
+  const failures = info.failures.length;
   fill(byId("facts"), sizes.join(" · "));
   fill(byId("status"), failures ? `Status: ${counted(failures, "failure")}` : "Status");
   byId("status").classList.toggle("failed", failures > 0);

@@ -7,16 +7,16 @@ export const statusScreen = () => ({ info }) => [
   lead("Status"),
   card("Failures", info.failures.length ? element("ul", { class: "failures" }, info.failures.map(failure)) : quiet("None.")),
   card("The model", facts(info)),
-  card("What it leans on", sources(info.summary)),
+  card("What it leans on", [sources(info.summary), quiet("A share is how far a source moves the items in a sample of lists.")]),
 ];
 
 const card = (title, content) => element("section", { class: "card" }, element("h2", {}, title), content);
 
 const failure = ({ task, at, detail }) =>
-  element("li", { class: "failed" }, element("strong", {}, `The ${task} failed`), " on ", moment(at), ". ", text(detail));
+  element("li", { class: "failed" }, element("strong", {}, task === "log" ? "Storing events failed" : `A ${task} failed`), " on ", moment(at), ". ", text(detail));
 
 function facts(info) {
-  const when = (time, meaning) => [time ? moment(time) : "Never", quiet(meaning)];
+  const when = (time, meaning) => [time ? moment(time) : "Not yet", quiet(meaning)];
   const rows = {
     Model: info.model,
     Size: [counted(info.users, "person", "people"), counted(info.items, "item"), counted(info.tags, "tag")].join(", "),
@@ -32,6 +32,6 @@ function facts(info) {
 function sources(summary) {
   const line = (tag, ...cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
   const bar = (share) => [element("meter", { value: share, "aria-hidden": true }), percent(share)];
-  const rows = summary.map(({ source, rows, share }) => line("td", text(source), rows?.toLocaleString("en") ?? "–", share === null ? "–" : bar(share)));
+  const rows = summary.filter((each) => each.rows > 0).map(({ source, rows, share }) => line("td", text(source), rows.toLocaleString("en"), share === null ? "–" : bar(share)));
   return element("table", {}, element("thead", {}, line("th", "Source", "Rows", "Share")), element("tbody", {}, rows));
 }
