@@ -54,7 +54,7 @@ def server(model_file, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def read_only(model_file):
-    """It has a key, and trouble: it took up a new copy of its file, and then the file was ruined."""
+    """It has a key, and trouble: after it took up a new copy of its file, that was ruined."""
     path = shutil.copy(model_file, model_file.with_stem("ruined"))
     with Server(path, key=KEY) as server:
         shutil.copy(model_file, path)

@@ -22,7 +22,7 @@ LOOSE_ENDS = """const lines = [...document.querySelectorAll(".graph path")];
     });
     const loose = (selector, side) => [...document.querySelectorAll(selector)]
         .filter((node) => !touches(node, side)).map((node) => node.textContent);
-    return [...loose(".graph > div ~ div .node", "left"), ...loose(".node:not(.target)", "right")]"""
+    return [loose(".graph > div ~ div .node", "left"), loose(".node:not(.target)", "right")]"""
 
 
 def test_a_visitors_picks_are_a_session_in_order(page, server):
@@ -96,7 +96,7 @@ def test_the_picture_has_what_the_sentence_names_and_no_loose_end(page, server):
             tag in sentence or tag.startswith("Your") for tag in page.texts(".node.tag > bdi")
         )
         assert len(boxes) > 1
-        eventually(lambda: page.run(LOOSE_ENDS), [])
+        eventually(lambda: page.run(LOOSE_ENDS), [[], []])
         routes = [each for each in page.texts(".node.route") if "other route" not in each]
         assert len(page.texts(".node.route p")) == len(routes)
         assert "The model" not in boxes
