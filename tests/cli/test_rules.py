@@ -18,6 +18,10 @@ TYPED = [
     *("--boost=category=c3:4", "--boost=category=c4:0.5"),
 ]
 AS_JSON = [f"--{name.replace('_', '-')}={json.dumps(rule)}" for name, rule in RULES.items()]
+VALUES_AS_JSON = [
+    *(f"--where={name}={json.dumps(rule)}" for name, rule in RULES["where"].items()),
+    *AS_JSON[1:],
+]
 
 
 @pytest.fixture
@@ -26,7 +30,7 @@ def recommend(cli):
     return lambda *flags: cli("recommend", "shop.fwalk", "--user=1", "--format=json", *flags)
 
 
-@pytest.mark.parametrize("flags", [TYPED, AS_JSON])
+@pytest.mark.parametrize("flags", [TYPED, AS_JSON, VALUES_AS_JSON])
 def test_rules_as_typed_and_as_json(recommend, flags):
     expected = fitted(fw.Blend()).recommend(1, **RULES)["item_id"].to_list()
     assert [row["item_id"] for row in recommend(*flags).rows] == expected
@@ -40,6 +44,8 @@ def test_rules_as_typed_and_as_json(recommend, flags):
         (['--where={"brand":'], "or as JSON"),
         (["--boost=category=c3"], "category=sale:2"),
         (["--where=price=3", "--where=price<=4"], 'two rules for "price"'),
+        (["--where=price<=3", "--where=price<=4"], 'two rules for "price"'),
+        (["--unless=price<=5", "--unless=price>=40"], "nothing is in it"),
         (["--max-per=colour=1"], 'no attribute "colour"'),
     ],
 )

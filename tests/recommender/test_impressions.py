@@ -92,6 +92,21 @@ def test_an_impression_that_was_taken_up_does_not_count():
     assert_same(*(model.recommend(0, recent=each, include_seen=True) for each in (taken, with_it)))
 
 
+def test_an_event_without_a_time_is_later_than_what_the_model_holds():
+    model = fitted(MODELS[1])
+    item = model.data.saves.filter(user_id=0)["item_id"][0]
+
+    def score(model, **options):
+        return model.recommend(0, allow=[item], include_seen=True, **options)["score"].item()
+
+    events = [row | {"timestamp": None} for row in shown([(0, item)])]
+    stored = model.update(fw.Dataset(saves=events))
+    assert score(model, recent=events) == score(stored) < score(model) / 100
+    taken = [{"user_id": 0, "item_id": item}]
+    for lowered in (stored, model.update(fw.Dataset(saves=shown([(0, item)], days_ago=-1)))):
+        assert score(lowered, recent=taken) == score(model, recent=taken)
+
+
 def test_updates_keep_only_the_impressions_that_still_count():
     model = fitted(MODELS[2])
     events = [

@@ -131,14 +131,20 @@ def test_an_item_is_called_new_trending_or_popular_only_if_it_is():
     saves += taken("classic", 80, (0, 100)) + taken("debut", 1, (99, 99))
     saves += [*taken("revived", 9, (99, 100)), {**saves[0], "user_id": 99, "item_id": "revived"}]
     saves += taken("obscure", 1, (5, 5))
+
+    def reasons(model, saves):
+        listed = fw.fit(fw.Dataset(saves=saves), model).recommend_for(k=len(saves), why=True)
+        why = dict(listed["item_id", "why"].rows())
+        return [why[item] for item in ("classic", "debut", "revived", "obscure")]
+
     for model in (fw.Blend(), fw.Popular()):
-        why = dict(
-            fw.fit(fw.Dataset(saves=saves), model)
-            .recommend_for(k=50, why=True)["item_id", "why"]
-            .rows()
-        )
-        found = [why[item] for item in ("classic", "debut", "revived", "obscure")]
-        assert found == ["popular", "new", "trending", "more to explore"]
+        assert reasons(model, saves) == ["popular", "new", "trending", "more to explore"]
+    # One account's many old rows do not make everything else new.
+    saves += [row | {"user_id": row["user_id"] + 100} for row in saves]
+    saves += [
+        {"user_id": -1, "item_id": f"{n}", "timestamp": START - timedelta(n)} for n in range(9000)
+    ]
+    assert reasons(fw.Popular(), saves)[1:] == ["new", "trending", "more to explore"]
 
 
 def test_an_exports_one_date_makes_nothing_new_or_trending():
@@ -166,6 +172,44 @@ def test_each_seed_shows_in_the_top_ten(seeds):
     assert fitted.recommend_for(**seeds, k=30, why=True)[:10].equals(listed)
     rest = fitted.recommend_for(**seeds, k=9, deny=listed["item_id"][:1])
     assert rest["item_id", "score"].equals(listed[1:]["item_id", "score"])
+
+
+def test_a_seed_that_leads_nowhere_has_no_share_and_is_no_reason():
+    fitted = site(saves=[{"user_id": "hermit", "item_id": "diary"}])
+    listed = fitted.recommend_for(["diary", "jazz1"], why=True)
+    assert set(map(genre_of, listed["item_id"])) == {"jazz"}
+    assert set(listed["because_items"].explode()) == {"jazz1"}
+
+
+def test_seeds_share_what_a_filter_leaves():
+    fitted = plain_site()
+    denied = fitted.recommend_for(["jazz1"], tags="metal", k=24)["item_id"]
+    listed = fitted.recommend_for(["jazz1"], tags="metal", deny=denied, k=4)
+    assert "jazz" in set(map(genre_of, listed["item_id"]))
+
+
+@WALKS
+def test_a_row_is_personal_though_what_carried_it_cannot_be_named(model):
+    saves = [*genre_saves(), {"user_id": "ada", "item_id": "jazz1"}]
+    data = fw.Dataset(saves=saves, items=[{"item_id": "jazz1", "available": False}])
+    fitted = fw.fit(data, model)
+    for listed, words in (
+        (fitted.recommend("ada", 5, why=True), "based on your activity"),
+        (fitted.recommend_for("jazz1", k=5, why=True), "based on what you picked"),
+        (fitted.similar_items("jazz1", 5, why=True), "similar to this one"),
+    ):
+        assert listed["why"].str.starts_with(words).all()
+
+
+def test_a_baseline_speaks_of_no_route():
+    listed = plain_site(fw.Popular()).recommend("jazz fan 0", 90, why=True)
+    assert set(listed["why"]) == {"popular", "more to explore"}
+
+
+def test_two_items_with_one_title_are_named_once():
+    items = [{"item_id": f"jazz{n}", "title": "Live"} for n in range(25)]
+    fitted = fw.fit(fw.Dataset(saves=genre_saves(), items=items), fw.RestartWalk())
+    assert set(fitted.recommend("jazz fan 0", 5, why=True)["why"]) == {"because you saved Live"}
 
 
 def test_more_like_this_is_about_the_item_and_not_what_everyone_has():

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cache
 
 import numpy as np
@@ -30,6 +30,7 @@ def catalogue():
             "sizes": [int(each) for each in random.choice(range(36, 46), 2, replace=False)],
             "in_stock": bool(item % 3),
             "released": date(2020, 1, 1) + timedelta(item),
+            "stocked": (datetime(2020, 1, 1) + timedelta(hours=item)).isoformat(),
             "code": f"{item % 10:03}",
         }
         for item in range(COUNT)
@@ -71,6 +72,13 @@ CONDITIONS = [
     ({"in stock": False}, lambda item: not item["in_stock"]),
     ({"released": {"max": date(2020, 2, 1)}}, lambda item: item["released"] <= date(2020, 2, 1)),
     ({"released": {"min": "2020-12-01"}}, lambda item: item["released"] >= date(2020, 12, 1)),
+    ({"released": {"min": datetime(2020, 1, 1)}}, lambda item: True),
+    ({"stocked": {"min": "2020-01-02T12:00"}}, lambda item: item["item_id"] >= 36),
+    ({"stocked": {"max": datetime(2020, 1, 2, 12)}}, lambda item: item["item_id"] <= 36),
+    ({"stocked": "2020-01-01T05:00:00"}, lambda item: item["item_id"] == 5),
+    ({"categories": "c1"}, lambda item: "c1" in item["category"]),
+    ({"size": 38}, lambda item: 38 in item["sizes"]),
+    ({"Tags": ["gory", 1.5]}, lambda item: item["item_id"] in GORY),
     ({"code": "007"}, lambda item: item["code"] == "007"),
     ({"tag": "GORY"}, lambda item: item["item_id"] in GORY),
 ]
@@ -190,6 +198,7 @@ def test_rules_work_together_on_every_query_and_in_a_batch():
         ({"where": {"price": {"max": "cheap"}}}, "neither a number nor a date"),
         ({"unless": {"brand": {"max": 3}}}, "has no numbers"),
         ({"where": {"brand": list(map(str, range(1001)))}}, "give at most 1,000"),
+        ({"where": {"price": {"min": "2020-01-01"}}}, "has no dates"),
         ({"max_per": {"brand": 0}}, "a whole number, 1 or more"),
         ({"boost": {"brand": 2}}, "give a mapping"),
         ({"boost": {"brand": {"acme": 0}}}, "To drop items, use unless"),

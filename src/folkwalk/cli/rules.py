@@ -29,7 +29,14 @@ def parsed_rules(flag: str, form: Form, texts: list[str]) -> dict[str, Any]:
             elif isinstance(rule, list) and isinstance(rules[name], list):
                 rules[name] += rule
             elif isinstance(rule, dict) and isinstance(rules[name], dict):
+                if rules[name].keys() & rule.keys():
+                    raise UsageError(f"{flag} has two rules for {shown(name)}; give one.")
                 rules[name] |= rule
+                if form == "conditions" and _crosses(rules[name]):
+                    raise UsageError(
+                        f"{flag} makes one range of the two ends for {shown(name)}, and nothing is "
+                        "in it. To keep what lies between them, use --where with >= the lower one."
+                    )
             else:
                 raise UsageError(f"{flag} has two rules for {shown(name)}; give one.")
     return rules
@@ -46,7 +53,14 @@ def _parsed(form: Form, text: str) -> dict[str, Any] | None:
     if form == "factors":
         choice, _, factor = value.rpartition(":")
         return {name: {choice: _typed(factor)}} if choice else None
-    return {name: _typed(value) if form == "limits" else [_typed(value)]}
+    typed = _typed(value)
+    return {name: typed if form == "limits" or isinstance(typed, list | dict) else [typed]}
+
+
+def _crosses(ends: dict[str, Any]) -> bool:
+    with suppress(KeyError, TypeError):
+        return bool(_typed(str(ends["min"])) > _typed(str(ends["max"])))
+    return False
 
 
 def _typed(text: str) -> Any:

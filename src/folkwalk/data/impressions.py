@@ -25,13 +25,9 @@ def site_clock(saves: Saves) -> int:
 
 def exposures(saves: Saves, kinds: Sequence[Kind], clock: int) -> Saves:
     """The impressions that were passed over, each weighted by how fresh it is."""
-    shown, time = impressions(saves, kinds), filled(saves, "time")
-    starts = run_starts(saves.user, saves.item)
-    taken = np.where(shown, UNDATED, np.maximum(time, UNDATED + 1))
-    answered = fold_runs(np.maximum, taken, starts)[starts.cumsum() - 1] > time
-    ages = _ages(saves, clock)
+    shown, ages = impressions(saves, kinds), _ages(saves, clock)
     weight = np.minimum(saves.weight, _MOST_A_PAIR) * 0.5 ** (ages / _HALF_LIFE)
-    kept = _lasting(saves, shown, ages) & ~answered
+    kept = _lasting(saves, shown, ages) & ~_answered(saves, shown)
     return Saves(saves.user[kept], saves.item[kept], weight[kept].astype(np.float32))
 
 
@@ -40,6 +36,19 @@ def without_worn(saves: Saves, kinds: Sequence[Kind]) -> Saves:
     if not (shown := impressions(saves, kinds)).any():
         return saves
     return select(saves, ~shown | _lasting(saves, shown, _ages(saves, site_clock(saves))))
+
+
+def _answered(saves: Saves, shown: Mask) -> Mask:
+    """Whether the user took the item afterwards. Where a time is missing, the turns decide."""
+    time, turn = filled(saves, "time"), filled(saves, "turn")
+    starts, undated = run_starts(saves.user, saves.item), time == UNDATED
+
+    def last(values: np.ndarray, among: Mask, none: int) -> np.ndarray:
+        most = fold_runs(np.maximum, np.where(among, values, none), starts)
+        return np.asarray(most[starts.cumsum() - 1])
+
+    if_dated = (last(time, ~shown, UNDATED) > time) | (last(turn, ~shown & undated, -1) > turn)
+    return np.where(undated, last(turn, ~shown, -1) >= turn, if_dated)
 
 
 def _ages(saves: Saves, clock: int) -> np.ndarray:

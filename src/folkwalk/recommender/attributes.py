@@ -1,5 +1,6 @@
 """The items that have each value of an attribute, for rules to look up."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,6 +19,7 @@ from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array, frozen
 
+DAY = r"\d{4}-\d\d-\d\d"
 _REMEMBERED_MASKS = 16
 _NAMES_IN_AN_ERROR = 30
 
@@ -28,6 +30,10 @@ class Range:
 
     low: float | str | None
     high: float | str | None
+
+    @property
+    def is_of_dates(self) -> bool:
+        return isinstance(self.low, str) or isinstance(self.high, str)
 
 
 #: Any of some texts and numbers, or a range.
@@ -67,12 +73,13 @@ class Attribute(Values):
     def __init__(self, name: str, cells: pl.Series) -> None:
         distinct, cell_of_item = factorize(cells)
         rows = values_of(distinct)
-        keys, [codes] = rank_words([rows["value"].str.to_lowercase()])
+        keys, [codes] = rank_words([_keys(rows["value"])])
         self._keys = texts = Texts.of(keys)
         of_cells = Sparse.from_pairs(rows["item"].to_numpy(), codes, 1, (len(distinct), len(keys)))
         make = partial(of_cells.take, cell_of_item)
         relation = Relation(ArrayCache(), name, (len(cells), len(keys)), make)
         super().__init__(name, relation, partial(_find, texts))
+        self._has_dates = keys.str.contains(f"^{DAY}").any()
         numbers = keys.cast(pl.Float64, strict=False).to_numpy()
         self._by_number = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
         self._numbers = numbers[self._by_number]
@@ -84,8 +91,10 @@ class Attribute(Values):
         return np.concatenate([texts, *(self._by_number[span] for span in spans)])
 
     def matching(self, condition: Condition) -> Array:
-        if _is_numeric(condition) and self.of_items.edges and not len(self._numbers):
-            return super().matching(condition)
+        if isinstance(condition, Range) and self.of_items.edges:
+            kind = "dates" if condition.is_of_dates else "numbers"
+            if not (self._has_dates if condition.is_of_dates else len(self._numbers)):
+                raise FolkwalkError(f"{shown(self.name)} has no {kind} to compare with min or max.")
         if (mask := self._masks.get(condition)) is None:
             mask = frozen(self.meeting(condition))
             self._masks = dict(
@@ -98,11 +107,14 @@ class Attribute(Values):
         if not isinstance(condition, Range):
             return super().matching(condition)
         low, high = condition.low, condition.high
-        if isinstance(low, str) or isinstance(high, str):
+        if condition.is_of_dates:
             # A day includes its hours, and a date starts with a digit.
-            ends = self._keys.place(f"{low or 0}"), self._keys.place(f"{high or 9}\U0010ffff")
+            first = re.sub(r" 00:00(:00)?$", "", f"{low or 0}")
+            ends = self._keys.place(first), self._keys.place(f"{high or 9}\U0010ffff")
             return self.having(np.arange(*ends))
-        start, stop = self._span(-np.inf if low is None else low, np.inf if high is None else high)
+        start, stop = self._span(
+            -np.inf if low is None else float(low), np.inf if high is None else float(high)
+        )
         if self.most_an_item > 1:
             return self.having(self._by_number[start:stop])
         below: Array = self._ranks < stop
@@ -123,22 +135,26 @@ class Attribute(Values):
 
 
 def known_name(name: Any, names: Collection[str]) -> str:
-    """The one of `names` that is meant, whatever its letter case and separators."""
-    if name in names:
-        return str(name)
-    for each in names:
-        if simplify(each) == simplify(str(name)) != "":
-            return each
-    known = ", ".join(map(shown, ["tag", *names][:_NAMES_IN_AN_ERROR]))
+    """The one of `names` that is meant, whatever its letter case, separators and number."""
+    for spelled in (str, simplify, _singular):
+        for each in names:
+            if spelled(each) == spelled(str(name)) != "":
+                return each
+    known = ", ".join(map(shown, [*names][:_NAMES_IN_AN_ERROR]))
     raise FolkwalkError(
         f"The items have no attribute {shown(name)}. Rules can name: {known}. "
         "An attribute is a column of the items table."
     )
 
 
-def _is_numeric(condition: Condition) -> bool:
-    return isinstance(condition, Range) and float in (type(condition.low), type(condition.high))
+def _singular(name: str) -> str:
+    return re.sub("ies$", "y", simplify(name)).removesuffix("s")
+
+
+def _keys(values: pl.Series) -> pl.Series:
+    return values.str.to_lowercase().str.replace(f"^({DAY})t", "${1} ")
 
 
 def _find(keys: Texts, texts: list[str]) -> Array:
-    return np.array([keys.find_one(text.strip().lower()) for text in texts], np.int32)
+    spelled = (re.sub(f"^({DAY})t", r"\1 ", text.strip().lower()) for text in texts)
+    return np.array([*map(keys.find_one, spelled)], np.int32)

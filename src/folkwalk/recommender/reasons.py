@@ -1,11 +1,12 @@
 """Why an item was listed: what mattered and may be shown, as codes and as a sentence."""
 
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from folkwalk.data.rows import PLAIN, UNRATED, filled
+from folkwalk.data.usual_names import simplify
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Nodes, Queries
@@ -20,7 +21,7 @@ _NAMED = 2  # items, and tags, in one sentence
 # What is worth a reader's time: items, tags or friends that together carried this much of the
 # gains; among them, those that did this much of what the first did; and a status this large.
 _LEAST_SHARE, _LEAST_OF_THE_FIRST, _LEAST_STATUS = 0.05, 0.4, 0.25
-_IMPERSONAL = {"tag count", *chain(*STATUSES.values())}
+_MOST = 0.5
 
 
 class Why(NamedTuple):
@@ -76,14 +77,20 @@ def why_listed(
     picked_friends = _holding(view, picks.friends.take(askers * 0), listed) * friends > 0
     picked_tags = _picked(tags, picks.tags)
     events = by_row(_events(view, queries, askers, items, picks.items), items)
-    personal = items.lengths() + tags.lengths() + friends > 0
+    picked = _marked(items, _picked(items, picks.items)) | _marked(tags, picked_tags)
+    picked |= picked_friends
+    # What carried a row may be unfit to name: a sold-out item, or a tag that the row lacks.
+    of_picks = sum(a.where(_picked(a, b)).row_sums() for a, b in zip(credit, picks, strict=True))
+    by_picks, by_any = of_picks >= _MOST, sum(rows.row_sums() for rows in credit) >= _MOST
+    history = wording.SIMILAR if queries.likeness else wording.HISTORY
+    unnamed = np.select([by_picks & ~picked, by_any], [wording.PICK, history], "").tolist()
+    personal = by_any | (items.lengths() + tags.lengths() + friends > 0)
     status = _statuses(view, tracer.routes, shares, listed, personal)
 
     names = view.ids("item", items.indices)
     if titles := view.details(items.indices).get("title"):
         names = [title or id for title, id in zip(titles, names, strict=True)]
     chosen, others = tags.where(picked_tags), tags.where(~picked_tags)
-    strongest = [tracer.routes[row.argmax()] if row.any() else None for row in shares]
     reasons = zip(
         by_row(list(map(str, names)), items),
         events,
@@ -93,12 +100,11 @@ def why_listed(
         friends.tolist(),
         (picked_friends & (queries.users[askers] >= 0)).tolist(),
         status,
-        [None if route in _IMPERSONAL else route for route in strongest],
+        unnamed,
         strict=True,
     )
     sentences = [wording.sentence(wording.Reason(*reason)) for reason in reasons]
-    picked = _marked(items, _picked(items, picks.items)) | _marked(tags, picked_tags)
-    return Why(sentences, items, events, tags, friends, picked | picked_friends, status)
+    return Why(sentences, items, events, tags, friends, picked | by_picks, status)
 
 
 def explanation(view: View, query: Queries, item: Array) -> Explanation:
@@ -181,7 +187,7 @@ def _named(credit: Sparse, picks: Sparse, lead: Array) -> Sparse:
 
 def _once_each(view: View, tags: Sparse) -> Sparse:
     """A genre may be a tag too."""
-    names = (wording.plain_tag(tag).casefold() for tag in view.ids("tag", tags.indices))
+    names = (simplify(wording.plain_tag(tag)) for tag in view.ids("tag", tags.indices))
     keys = list(zip(tags.row_of_each_edge().tolist(), names, strict=True))
     return tags.where(np.array([key != before for before, key in pairwise([None, *keys])], bool))
 

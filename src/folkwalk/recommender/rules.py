@@ -12,7 +12,7 @@ import numpy as np
 
 from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.kernels.jit import Array
-from folkwalk.recommender.attributes import Condition, Range, Values
+from folkwalk.recommender.attributes import DAY, Condition, Range, Values
 from folkwalk.recommender.view import View
 
 MOST_BOOST = 1000
@@ -142,7 +142,7 @@ def _untyped(key: Any) -> Any:
 def _end(label: str, end: Any) -> float | str | None:
     if end is None:
         return None
-    if isinstance(end, date) or re.match(r"\d{4}-\d\d-\d\d", str(end)):
+    if isinstance(end, date) or re.match(DAY, str(end)):
         return str(end).replace("T", " ")
     with suppress(TypeError, ValueError, OverflowError):
         if not np.isnan(number := float(end)):

@@ -6,12 +6,13 @@ from folkwalk.data.row_keys import run_starts
 from folkwalk.data.rows import UNDATED, filled, select
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
+from folkwalk.models.blend.influence import bounded
 
 #: Each status, and the parts of a score that it puts into words.
 STATUSES = {
     "trending": ("trend", "trending"),
-    "new": ("freshness", "newest"),
-    "popular": ("popularity",),
+    "new": ("freshness", "recency"),
+    "popular": ("popularity", "holders"),
 }
 _TOP = 0.1  # the share of items that can be popular, and of pairs that count as recent
 _FEWEST_AT_THE_TOP = 100
@@ -23,13 +24,14 @@ def statuses(graph: Graph) -> Array:
     """Items × `STATUSES`."""
 
     def make() -> Array:
-        return np.column_stack([*_trending_and_new(graph), _popular(graph.holders)])
+        fair = bounded(graph)  # or one account's rows could decide when "lately" began
+        return np.column_stack([*_trending_and_new(fair), _popular(fair.holders)])
 
     return graph.cache.array("statuses", (graph.items, len(STATUSES)), make)
 
 
 def _popular(holders: Array) -> Array:
-    held = np.sort(holders[holders > 0])[::-1]
+    held = np.sort(holders[holders > 1])[::-1]
     top = min(max(int(_TOP * len(held)), _FEWEST_AT_THE_TOP), len(held) // 2)
     return np.asarray(holders >= held[top : top + 1].max(initial=2))
 

@@ -67,11 +67,12 @@ class View:
     def attribute(self, name: Any) -> Values:
         """What a rule names: a column of the catalogue, or "tag"."""
         columns = attributes_of(self.graph.rows.texts)
-        if name == "tag":
+        if (name := known_name(name, ["tag", *columns])) == "tag":
             return Values(
-                name, self.graph.item_tags, lambda tags: self.nodes("tag", self.find("tag", tags))
+                name,
+                self.graph.item_tags,
+                lambda tags: self.nodes("tag", self.find("tag", [*map(str, tags)])),
             )
-        name = known_name(name, columns)
         if name not in self._attributes:
             self._attributes[name] = Attribute(name, columns[name].series)
         return self._attributes[name]

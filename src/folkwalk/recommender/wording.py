@@ -35,6 +35,12 @@ _VERBS = {
 }
 _VERB_OF = {kind: verb for verb, kinds in _VERBS.items() for kind in kinds}
 _PRECEDENCE = {kind: place for place, kind in enumerate(_VERB_OF)}
+HISTORY = "history"
+_UNNAMED = {
+    PICK: "based on what you picked",
+    SIMILAR: "similar to this one",
+    HISTORY: "based on your activity",
+}
 _FILLER = "more to explore"
 
 
@@ -47,7 +53,7 @@ class Reason(NamedTuple):
     friends: int
     picked_friend: bool
     status: str | None
-    route: str | None  #: the strongest, for when there is nothing else to say
+    source: str  #: PICK, SIMILAR or HISTORY, if that carried the row; for when no thing is named
 
 
 def precedence(kind: str) -> int:
@@ -69,15 +75,15 @@ def sentence(reason: Reason) -> str:
         things and (_again(reason.events[0]) if reason.again else _because(things)),
         reason.tags and f"tagged {' and '.join(map(plain_tag, reason.tags))}",
         friends and ("1 friend has it" if friends == 1 else f"{friends} friends have it"),
-        reason.status,
     ]
-    otherwise = f"chosen by {reason.route}" if reason.route else _FILLER
-    return "; ".join(str(clause) for clause in clauses if clause) or otherwise
+    if reason.source == PICK or not any(clauses):
+        clauses.insert(0, _UNNAMED.get(reason.source, ""))
+    return "; ".join(str(clause) for clause in [*clauses, reason.status] if clause) or _FILLER
 
 
 def _because(things: list[tuple[str, str]]) -> str:
     groups = [
-        (kind, " and ".join(name for _, name in group))
+        (kind, " and ".join(dict.fromkeys(name for _, name in group)))
         for kind, group in groupby(things, lambda thing: thing[0])
     ]
     if groups[0][0] == SIMILAR:
