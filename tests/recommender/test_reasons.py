@@ -181,11 +181,11 @@ def test_a_seed_that_leads_nowhere_has_no_share_and_is_no_reason():
     assert set(listed["because_items"].explode()) == {"jazz1"}
 
 
-def test_seeds_share_what_a_filter_leaves():
-    fitted = plain_site()
-    denied = fitted.recommend_for(["jazz1"], tags="metal", k=24)["item_id"]
-    listed = fitted.recommend_for(["jazz1"], tags="metal", deny=denied, k=4)
-    assert "jazz" in set(map(genre_of, listed["item_id"]))
+def test_a_seeds_share_goes_on_past_its_first_ten_items():
+    listed = plain_site().recommend_for(["jazz1"], tags="metal", k=50)
+    genres = [*map(genre_of, listed["item_id"])]
+    last_metal = max(place for place, genre in enumerate(genres) if genre == "metal")
+    assert genres[:last_metal].count("jazz") > 10
 
 
 @WALKS
