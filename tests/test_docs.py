@@ -54,6 +54,20 @@ def test_examples_run(page, checkout, capsys):
         run(arguments)
 
 
+def test_the_readmes_shop_is_served(checkout):
+    skip_unless(shutil.which("curl"), "needs curl")
+    starting, asking = (
+        re.findall(r"^\$ (.*)", b, re.MULTILINE) for b in blocks("README.md", "console")
+    )
+    subprocess.run([sys.executable, *starting[1].split()[1:]], check=True)
+    with Server(*starting[2].split()[2:], key=OWN_KEY) as server:
+        script = "\n".join(asking).replace("localhost:8000", server.url)
+        script = script.replace("curl ", "curl --fail --noproxy '*' -w '\\n' ")
+        answer = subprocess.check_output(["sh", "-e", "-c", script], text=True).splitlines()[-1]
+    shown = blocks("README.md", "console")[1].splitlines()[-1]
+    assert re.match(".*?".join(re.escape(part.strip()) for part in shown.split("…")), answer)
+
+
 def test_the_serving_examples_run(checkout):
     skip_unless(shutil.which("curl"), "needs curl")
     with Server(FILMS, "--state", "state", key=OWN_KEY) as server:
