@@ -70,6 +70,8 @@ def test_impressions_mean_the_same_stored_as_recent_and_only_to_their_user(model
 def test_explain_gives_the_impressions_share(model):
     model = fitted(model)
     item = model.recommend(0)["item_id"][0]
+    for other in model.recommend(0)["item_id"]:
+        assert "impressions" not in model.explain(0, other)["route"]
     events = shown([(0, item)], times=2)
     parts = model.explain(0, item, recent=events)
     assert parts.filter(route="impressions")["share"].item() < 0

@@ -113,7 +113,7 @@ def explanation(view: View, query: Queries, item: Array) -> Explanation:
     credit = tracer.credit(
         np.zeros(len(shares) + 1, np.int64), np.diag(np.append(shares, 0))[:, :-1]
     )
-    score = shares.sum(keepdims=True)
+    score = shares.sum(keepdims=True, dtype=np.float32)
     lowered = view.scorer.boosted(score, fatigue(query, tracer.askers, item)) - score
     routes, shares = [*tracer.routes, "impressions"], np.append(shares, lowered * shares.any())
     order = np.argsort(-shares, kind="stable")
