@@ -154,6 +154,63 @@ def test_a_session_stands_in_for_a_guest(write):
     assert pairs(read(write("session_id,item_id\n5,a\n"))) == [("5", "a", 1)]
 
 
+def test_a_session_leaves_the_type_of_the_other_ids(tmp_path):
+    frame = pl.DataFrame({"user_id": [7, 8, None], "item_id": [*"abb"], "session_id": [*"xyz"]})
+    frame.write_parquet(tmp_path / "log.parquet")
+    for data in (read(tmp_path / "log.parquet"), fw.Dataset(frame)):
+        fw.fit(data, fw.Popular()).save(tmp_path / "a.fwalk")
+        model = fw.load(tmp_path / "a.fwalk")
+        assert model.recommend([7, 8]).select("user_id", "item_id").rows() == [(7, "b"), (8, "a")]
+        assert model.recommend("z")["user_id"].to_list() == ["z"]
+
+
+@pytest.mark.parametrize("guest", ["0", "Guest"])
+def test_an_id_that_all_guests_share_is_no_user(write, guest):
+    def users(header, counts):
+        rows = [f"{user},p{n}\n" for user, count in counts.items() for n in range(count)]
+        return read(write(header + "".join(rows))).user_ids.series.to_list()
+
+    customers = dict.fromkeys("1234", 2)
+    with pytest.warns(fw.FolkwalkWarning, match="for guests.*no user left out: 7"):
+        assert users("customer_id,sku\n", {guest: 7} | customers) == [*"1234"]
+    assert guest in users("customer_id,sku\n", {guest: 6} | customers)
+    assert guest in users("user_id,item_id\n", {guest: 7} | customers)
+
+
+@pytest.mark.parametrize(
+    ("column", "counts", "does_not"),
+    [
+        ("label", "1", "0"),
+        ("Label", "1.0", "-1.0"),
+        ("clicked", "true", "false"),
+        ("is_liked", "yes", "no"),
+        ("status", "wc-completed", "wc-refunded"),
+        ("Financial Status", "partially_refunded", "voided"),
+        ("Cancelled at", "", "2024-01-01"),
+        ("event", "cart_add", "cart_remove"),
+        ("event", "view", "Product Removed from Wishlist"),
+    ],
+)
+def test_a_row_that_shows_no_interest_is_left_out(write, column, counts, does_not):
+    text = f"user_id,item_id,{column}\nu,a,{counts}\nu,b,{does_not}\n"
+    for data in from_both(write, text):
+        assert pairs(data) == [("u", "a", 1)]
+        assert data.set_aside[0].endswith("left out: 1")
+
+
+def test_a_label_does_not_overrule_a_rating_or_plays(write, refusal):
+    for columns in ("rating,label", "weight,liked"):
+        for data in from_both(write, f"user_id,item_id,{columns}\nu,a,4,0\n"):
+            assert pairs(data) == [("u", "a", 4)]
+    assert "not clicked" in refusal(write("user,item,label\nu,a,0\nu,b,0\nu,c,1\n"))
+    assert read(items=write("item,label\na,0\n")).items.rows() == [("a", 0)]
+
+
+def test_a_returned_purchase_is_left_out_but_not_a_returned_loan(write):
+    text = "user,item,status\nu,a,Open\nu,b,Returned\n"
+    assert [len(read(write(text, name)).saves) for name in ("orders.csv", "loans.csv")] == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 
 import folkwalk as fw
+from folkwalk.data.frames import known_columns
+from folkwalk.data.schema import MARKS
 
 HEAD = "<!DOCTYPE NETSCAPE-Bookmark-file-1>\n<DL><p>\n"
 
@@ -51,6 +53,11 @@ def test_a_dot_hides_a_persons_tag_in_a_frame_but_not_an_items_own():
         ("shared", "yes", "no"),
         ("public", "true", "false"),
         ("is_private", "0", "1"),
+        ("isPrivate", "0", "1"),
+        ("Hidden", "no", "yes"),
+        ("is_visible", "1", "0"),
+        ("Privacy Level", "public", "friends"),
+        ("access", "public", "private"),
     ],
 )
 def test_every_way_to_mark_a_row(write, column, shown, hidden):
@@ -58,6 +65,32 @@ def test_every_way_to_mark_a_row(write, column, shown, hidden):
     for data in (fw.read(write(frame.write_csv())), fw.Dataset(frame)):
         assert data.item_ids.series.to_list() == ["a", "c"]
         assert data.set_aside[0].endswith("private entries left out: 1")
+
+
+def test_each_of_several_marks_is_heeded(write):
+    marks = {"private": 1, "hidden": 1, "is_draft": 1, "public": 0, "shared": 0}
+    rows = [{"item_id": name, name: value} for name, value in marks.items()]
+    rows += [{"item_id": item} for item in "abcde"]
+    frame = pl.DataFrame(rows).with_columns(user_id=1)
+    for data in (fw.read(write(frame.write_csv())), fw.Dataset(frame)):
+        assert data.item_ids.series.to_list() == [*"abcde"]
+
+
+def test_a_mark_is_known_by_our_own_name_for_it_which_spark_gives_it():
+    for mark in MARKS:
+        assert known_columns("saves", ["user_id", "item_id", mark.name], MARKS)[mark.name] is mark
+
+
+def test_a_nested_mark_is_heeded(write):
+    rows = [{"user": "u", "item": item, "meta": {"private": item == "b"}} for item in "ab"]
+    assert fw.read(write(json.dumps(rows), "a.json")).item_ids.series.to_list() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("column", "name"), [("Order Name", "a.csv"), ("quantity", "a.csv"), ("price", "orders.csv")]
+)
+def test_an_order_needs_no_number_to_keep_its_tags(write, column, name):
+    assert fw.read(write(f"customer,sku,{column},tags\nu,a,1,debtor\n", name)).tags.is_empty()
 
 
 def test_a_private_item_is_not_passed_on(write):

@@ -83,6 +83,26 @@ def test_the_verb_is_the_events_own(model, events, kind, words):
         assert session["why"].item().startswith(words)
 
 
+@pytest.mark.parametrize(
+    ("name", "column", "verb"),
+    [
+        ("user_artists.dat", "weight", "played"),
+        ("log.csv", "Play Count", "played"),
+        ("log.csv", "order_id", "bought"),
+        ("cart_items.csv", "quantity", "added"),
+        ("log.csv", "order", "saved"),
+    ],
+)
+def test_a_log_without_kinds_is_worded_by_its_names(tmp_path, name, column, verb):
+    (tmp_path / name).write_text(f"user,item,{column}\nu,a,1\nv,a,1\nv,b,1\n")
+    data = fw.read(tmp_path / name)
+    assert data.saves.columns == ["user_id", "item_id", "weight"]
+    added = fw.Dataset({"user_id": ["w"], "item_id": ["a"]})
+    fw.fit(data, fw.RestartWalk()).update(added).save(tmp_path / "a.fwalk")
+    listed = fw.load(tmp_path / "a.fwalk").recommend("u", 1, why=True)
+    assert listed["why"].item().startswith(f"because you {verb} a")
+
+
 @WALKS
 def test_one_persons_tag_is_shown_to_them_alone(model):
     def tags_shown(taggers):

@@ -38,7 +38,7 @@ def encode(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
         if n not in parts and ids.has_nulls():
             known, codes[n] = codes[n], np.full(len(ids), -1, np.int32)
             codes[n][ids.is_not_null().to_numpy()] = known
-    return Vocabulary(numbers, Texts.of(words), _common_type(columns, len(words))), codes
+    return Vocabulary(numbers, Texts.of(words), common_type(columns, len(words))), codes
 
 
 def _encode_few(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
@@ -48,7 +48,7 @@ def _encode_few(columns: Sequence[pl.Series]) -> tuple[Vocabulary, list[Codes]]:
     numbers = sorted(id for id in distinct if isinstance(id, int))
     words = sorted(id for id in distinct if isinstance(id, str))
     codes = {id: code for code, id in enumerate([None, *numbers, *words], -1)}
-    texts, dtype = Texts.of(pl.Series(words, dtype=pl.String)), _common_type(columns, len(words))
+    texts, dtype = Texts.of(pl.Series(words, dtype=pl.String)), common_type(columns, len(words))
     found = [np.array([codes[id] for id in ids], np.int32) for ids in rows]
     return Vocabulary(np.array(numbers, np.int64), texts, dtype), found
 
@@ -135,7 +135,7 @@ def rank_words(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[Codes]]:
     return words.gather(example), [ranks[start:end] for start, end in pairwise(edges)]
 
 
-def _common_type(columns: Sequence[pl.Series], word_count: int) -> pl.DataType:
+def common_type(columns: Sequence[pl.Series], word_count: int) -> pl.DataType:
     types = {column.dtype for column in columns if column.null_count() < len(column)}
     if len(types) == 1:
         return types.pop()

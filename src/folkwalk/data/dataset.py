@@ -19,10 +19,9 @@ from folkwalk.data.normaliser import normalised, unused_columns
 from folkwalk.data.notes import Note, as_lines
 from folkwalk.data.rows import Items, Meaning, Rows, Users
 from folkwalk.data.schema import SCHEMA, TableName
-from folkwalk.data.screening import screened_frames
+from folkwalk.data.screening import screened_frames, user_columns
 from folkwalk.data.state import from_state, to_state
 from folkwalk.data.tables import Frames, as_frame
-from folkwalk.data.tags import check_language
 from folkwalk.data.texts import Positions
 from folkwalk.data.vocabulary import Vocabulary, as_positions
 from folkwalk.errors import FolkwalkError, FolkwalkWarning, counted, shown, whole_number
@@ -74,11 +73,12 @@ class Dataset:
         frames: Frames = {
             name: normalised(name, each, unscreened=True) for name, each in sources.items()
         }
+        users = user_columns(*frames.values())
         frames, private, screening = screened_frames(frames, include_private=include_private)
         frames["saves"], meanings, facts = Meanings.stated(events).judged(
             frames["saves"], min_weight
         )
-        self.contents = _built(frames, meanings, directed, stem)
+        self.contents = versions.built(frames, meanings, directed, stem, users)
         self._implied = Implied(private=private)
         notes = [Note("saves", facts, set_aside=True), *screening]
         for line in as_lines(notes):
@@ -96,10 +96,11 @@ class Dataset:
         *,
         directed: bool,
         stem: str | None,
+        users: list[pl.Series] | None = None,
     ) -> "Dataset":
         """From frames that are normalised already, and whose events are judged."""
         frames = {name: normalised(name, None) for name in SCHEMA} | frames
-        return cls.of(_built(frames, meanings, directed, stem), notes, implied)
+        return cls.of(versions.built(frames, meanings, directed, stem, users or []), notes, implied)
 
     @classmethod
     def of(
@@ -304,10 +305,3 @@ def _as_dataset(name: str, value: object) -> Dataset:
         kind = type(value).__name__
         raise FolkwalkError(f"{name} is a {kind}; use read(path), or Dataset(saves=frame).")
     return value
-
-
-def _built(frames: Frames, meanings: Meanings, directed: object, stem: str | None) -> Contents:
-    check_language(stem)
-    if directed not in (True, False):
-        raise FolkwalkError(f"directed is {shown(directed)}; give True or False.")
-    return versions.built(frames, meanings, bool(directed), stem)

@@ -1,6 +1,7 @@
 """Whatever holds a table, as polars columns: frames of any library, or plain Python values."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -143,9 +144,14 @@ def known_columns(
                 f"name its columns {' and '.join(required)}."
             )
     known = {}
-    for column in (*SCHEMA[table], *more):
+    for column in SCHEMA[table]:
         for name in [name for name in (column.name, *column.aliases) if name in names][:1]:
             known[name] = column
+    # To pass over a column such as `isPrivate` would let private rows out.
+    simple = {re.sub(r"[\W_]", "", str(name)).lower(): name for name in names} if more else {}
+    for mark in more:
+        for usual in [usual for usual in " ".join(mark.usual_names).split() if usual in simple][:1]:
+            known[simple[usual]] = mark
     return known
 
 

@@ -1,5 +1,6 @@
 """What an event's kind, rating and weight say. A low rating is not a small interest."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,13 +17,12 @@ from folkwalk.errors import FolkwalkError, shown
 
 _BUILT_IN: dict[Meaning, str] = {
     "dismissal": "dislike disliked dismiss dismissed dismissal hide hidden notinterested "
-    "unlike unliked thumbsdown downvote",
+    "unlike unliked thumbsdown downvote unsave unsaved unfavorite unfavourite unbookmark",
     "impression": "impression shown",
-    "ignored": "removefromcart removedfromcart removefromwishlist productremoved refund "
-    "return returned cancel",
+    "ignored": "refund return returned cancel",
 }
 _MEANINGS = {name: meaning for meaning, names in _BUILT_IN.items() for name in names.split()}
-_UNDONE = "cancelled", "canceled", "refunded"  # whatever stands before, such as "order"
+_UNDONE = re.compile(r"^remove|removed?(from|$)|(cancell?ed|refunded|voided|failed)$")
 _USUAL_TOPS = (1, 5, 10, 20, 100)
 _UNBOUNDED = 1e38
 # So many ratings would show the top of their scale. Fewer may well all lie in its lower half.
@@ -61,6 +61,8 @@ class Meanings:
     set_aside: frozenset[str] = field(default=frozenset(), compare=False)
     #: The dataset's kinds, whose spellings later events take.
     spellings: tuple[str, ...] = field(default=(), compare=False)
+    #: What reasons call an event that has no kind, such as "play". Nothing else depends on it.
+    plain_kind: str | None = field(default=None, compare=False)
 
     @staticmethod
     def stated(events: object) -> "Meanings":
@@ -80,7 +82,7 @@ class Meanings:
     def of(self, kind: str) -> Meaning:
         """Separators do not matter, even where they are left out."""
         key = kind_key(kind)
-        usual = _MEANINGS.get(key, "ignored" if key.endswith(_UNDONE) else "interest")
+        usual = _MEANINGS.get(key, "ignored" if _UNDONE.search(key) else "interest")
         return next((each for name, each in self.events.items() if kind_key(name) == key), usual)
 
     def joined(self, other: "Meanings") -> "Meanings":
@@ -88,7 +90,9 @@ class Meanings:
         scales = tuple(dict.fromkeys(self.scales + other.scales))
         events = {**self.events, **{n: m for n, m in other.events.items() if n not in self.events}}
         set_aside = self.set_aside | other.set_aside
-        return Meanings(events, scales, set_aside=set_aside, spellings=self.spellings)
+        return replace(
+            self, events=events, scales=scales, guessed=False, doubt=None, set_aside=set_aside
+        )
 
     def judged(
         self, saves: pl.DataFrame, min_weight: float | None = None, name_row: NameRow | None = None

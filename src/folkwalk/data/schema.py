@@ -18,7 +18,7 @@ class Column:
     #: What files call it, in groups of names in small letters without separators. The first group
     #: that a file has a name from wins. With none, files call it by its own name.
     usual_names: tuple[str, ...] = ()
-    #: What other libraries call it in a frame.
+    #: What other libraries call it in a frame. A mark goes by its usual names there too.
     aliases: tuple[str, ...] = ()
     #: Whether a flag may be a count, of which any above 0 is true.
     counted: bool = False
@@ -84,6 +84,7 @@ _RATING_NAMES = (
     f"stars userrating myrating yourrating {each(THINGS, 'rating')}",
     "starrating reviewrating overallrating ratingvalue reviewscore userscore myscore",
     "ratings score overall",
+    "vote",
 )
 _TIME_NAMES = (
     "timestamp",
@@ -113,32 +114,34 @@ _DETAILS = (
     Column("title", "text", usual_names=("title", f"itemtitle {each(THINGS, 'title')}")),
     Column("url", "text", usual_names=("url", "href link uri")),
 )
-#: Columns that only decide which rows count. No table keeps them.
+
+
+def _mark(name: str, type: CellType, others: str = "") -> Column:
+    return Column(name, type, usual_names=(f"is{name}", name, *others.split()))
+
+
+#: Columns that only decide which rows count. No table keeps them. Those that one table may have
+#: side by side are marks of their own, since each must be heeded.
+ROW_MARKS = (
+    _mark("private", "flag", "issecret"),
+    _mark("hidden", "flag"),
+    Column("is_draft", "flag", usual_names=("isdraft",)),
+    _mark("public", "flag"),
+    _mark("shared", "flag"),
+    _mark("visible", "flag"),
+    _mark("visibility", "kind", "privacy privacylevel privacystatus privacysetting"),
+    # These say something only where they hold a few known words, or a date.
+    _mark("status", "kind", "poststatus access sharing state"),
+    _mark("published", "text"),
+    _mark("deleted", "text", "deletedat isspam"),
+)
+#: With those that only an event has.
 MARKS = (
-    Column(
-        "private",
-        "flag",
-        usual_names=("private", "isprivate", "hidden ishidden", "isdraft"),
-        aliases=("is_private", "is_hidden", "is_draft"),
-    ),
-    Column(
-        "public",
-        "flag",
-        usual_names=("public", "ispublic", "shared", "isshared"),
-        aliases=("is_public", "shared"),
-    ),
-    Column("visibility", "kind", usual_names=("visibility", "privacy"), aliases=("privacy",)),
-    # These three say something only where they hold a few known words, or a date of deletion.
-    Column("status", "kind", usual_names=("status", "poststatus financialstatus")),
-    Column(
-        "published", "text", usual_names=("ispublished", "published"), aliases=("is_published",)
-    ),
-    Column(
-        "deleted",
-        "text",
-        usual_names=("isdeleted", "deleted", "deletedat"),
-        aliases=("is_deleted", "deleted_at"),
-    ),
+    *ROW_MARKS,
+    Column("payment_status", "kind", usual_names=("financialstatus", "paymentstatus")),
+    _mark("cancelled", "text", "iscanceled canceled cancelledat canceledat isrefunded isreturn"),
+    _mark("clicked", "text", "isclick click label interacted"),
+    _mark("liked", "text", "islike like"),
     Column("session_id", "id", usual_names=_SESSION_NAMES),
 )
 ALSO_ATTRIBUTES = "status", "published"
@@ -196,5 +199,4 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
 
 
 def marks_of(table: TableName) -> tuple[Column, ...]:
-    """Only an event has a session."""
-    return MARKS if table == "saves" else MARKS[:-1]
+    return MARKS if table == "saves" else ROW_MARKS

@@ -12,25 +12,45 @@ from folkwalk.errors import FolkwalkError
 
 # Any other word, such as "friends" or "unlisted", limits who may see the entry.
 _VISIBLE = ["public", "everyone", "all", "anyone", "visible", "open", "published", "true", "yes"]
-_NO = ["false", "f", "no", "n", "0", "0.0"]
 _PRIVATE, _CANCELLED = "private entries", "cancelled rows"
+_NO = "false", "f", "no", "n", "0", "0.0"
+# Not "returned", which is what becomes of a library's loans. WooCommerce puts "wc" in front.
+_UNDONE = "^(wc )?(cancell?ed|refunded|voided|failed)$"
+#: A row that has one of these shows interest, or the lack of it, whatever the mark says.
+_OVERRULED_BY = {
+    "clicked": ["rating"],
+    "liked": ["rating", "weight", "event", "clicked", "tag", "tags"],
+}
+
+
+def _says_no(name: str, *more: str) -> pl.Expr:
+    return pl.col(name).str.to_lowercase().is_in([*_NO, *more])
+
+
+def _has_happened(name: str) -> pl.Expr:
+    """True, or any date but a zero one."""
+    is_blank = _says_no(name, "none", "nan") | pl.col(name).is_in(NO_VALUE)
+    return ~is_blank & ~pl.col(name).str.contains("^(000|1970-01-01)")
+
+
 _MARKED = {
     _PRIVATE: {
-        "private": pl.col("private"),
-        "public": ~pl.col("public"),
+        **{name: pl.col(name) for name in ("private", "hidden", "is_draft")},
+        **{name: ~pl.col(name) for name in ("public", "shared", "visible")},
         "visibility": ~pl.col("visibility").is_in(_VISIBLE),
         "status": pl.col("status").is_in(["private", "hidden", "unlisted", "draft", "unpublished"]),
-        "published": pl.col("published").str.to_lowercase().is_in([*_NO, "-1"]),
+        "published": _says_no("published", "-1"),
     },
     "deleted rows": {
         "status": pl.col("status").is_in(["deleted", "trash", "spam"]),
-        "deleted": ~pl.col("deleted").str.to_lowercase().is_in([*_NO, "none", "nan"])
-        & ~pl.col("deleted").is_in(NO_VALUE)
-        & ~pl.col("deleted").str.contains("^(000|1970-01-01)"),  # a zero date
+        "deleted": _has_happened("deleted"),
     },
-    # Not "returned", which is what becomes of a library's loans.
     _CANCELLED: {
-        "status": pl.col("status").is_in(["cancelled", "canceled", "refunded", "voided", "failed"])
+        **{name: pl.col(name).str.contains(_UNDONE) for name in ("status", "payment_status")},
+        "cancelled": _has_happened("cancelled"),
+    },
+    "rows labelled as not clicked or not liked": {
+        name: _says_no(name, "-1", "-1.0") for name in _OVERRULED_BY
     },
 }
 
@@ -45,6 +65,9 @@ def screened(rows: pl.DataFrame, *, include_private: bool, needs_user: pl.Expr) 
     """Apply the `MARKS` among normalised columns, and drop them."""
     if "session_id" in rows and "user_id" in rows:
         rows = rows.with_columns(user_id=_user_or_session(rows))
+    for mark, others in _OVERRULED_BY.items():
+        if mark in rows and (said := [pl.col(n).is_not_null() for n in others if n in rows]):
+            rows = rows.with_columns(pl.when(~pl.any_horizontal(said)).then(mark))
     facts, private = [], rows.clear()
     for what, tests in _MARKED.items():
         wanted = {_PRIVATE: not include_private, _CANCELLED: "user_id" in rows}.get(what, True)
@@ -135,6 +158,13 @@ def refuse_most(label: str, total: int, kept: int, facts: list[str], cure: str) 
         raise FolkwalkError(
             f"{label}: only {kept:,} of {total:,} rows would count ({causes}). {keep}{cure}."
         )
+
+
+def user_columns(*frames: pl.DataFrame) -> list[pl.Series]:
+    """One id from each column of users, which shows their type."""
+    names = "user_id", "friend_id"
+    columns = [ids for frame in frames for ids in frame if ids.name in names and ids.count()]
+    return [ids[[int(ids.is_not_null().arg_max() or 0)]] for ids in columns]
 
 
 def _user_or_session(rows: pl.DataFrame) -> pl.Series:

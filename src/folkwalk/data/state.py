@@ -60,6 +60,7 @@ def to_state(contents: Contents) -> tuple[dict[str, NDArray[Any]], dict[str, Any
         "item_type": str(names.item.dtype),
         "events": dict(contents.meanings.events),
         "scales": [list(scale) for scale in contents.meanings.scales],
+        "plain_kind": contents.meanings.plain_kind,
     }
     return {name: array for name, array in arrays.items() if array is not None}, meta
 
@@ -70,7 +71,8 @@ def from_state(arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> C
     check_language(meta["stem"])
     try:
         scales = tuple(Scale(*map(float, scale)) for scale in meta["scales"])
-        meanings = Meanings(Meanings.stated(meta["events"]).events, scales)
+        plain_kind = str(meta.get("plain_kind") or "") or None
+        meanings = Meanings(Meanings.stated(meta["events"]).events, scales, plain_kind=plain_kind)
     except (KeyError, TypeError, ValueError):
         _require(False, "its settings")
     names = Names(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from folkwalk.data.normaliser import as_kind
-from folkwalk.data.schema import MARKS, NUMBERED, SCHEMA, THINGS, Column, each
+from folkwalk.data.schema import MARKS, NUMBERED, QUANTITIES, SCHEMA, THINGS, Column, each
 
 _TAG_LISTS = "taglist tagnames keywords hashtags labels topics bookshelves shelves"
 _FILES_OWN = (
@@ -29,6 +29,7 @@ ENDINGS = {
     "user": ("userid", "customerid"),
     "item": tuple(each(f"item {THINGS}", "id").split()),
     "url": ("uri", "permalink"),
+    "private": ("private",),
 }
 #: Tried only where a file has no usual name for its item, nor a title or an address.
 RARER_ITEMS = {
@@ -40,7 +41,15 @@ WHEN_DONE = re.compile(
     r"(t|(last)?(watch|view|play|listen|read|click|visit|checkout|loan|action|interaction)(ed)?)"
     r"(date|dat|dt|datetime|timestamp)"
 )
-OF_AN_ORDER = re.compile(r"(order|invoice)(id|no|number)?$|lineitem|subtotal|financialstatus")
+OF_AN_ORDER = re.compile(r"(order|invoice)(id|no|number|name)?$|lineitem|subtotal|financialstatus")
+_PLAIN_KINDS = {
+    "play": "(play|listen|scrobble)(s|count)|userartists",
+    "view": "(page)?views",
+    "click": "clicks",
+    "cart": "(cart|basket)s?",
+    "save": "wishlists?",
+    "purchase": "orders?|purchases|sales",
+}
 LIKELY = {
     "user": re.compile(r"user|mail|customer|member|owner|client|buyer|^who$|^by$|by$"),
     "item": re.compile(r"item|product|sku|code|title|name|id$"),
@@ -53,7 +62,7 @@ TRAITS = {"category", "categories", "categoryid", "brand", "genre", "author", "d
 # An attribute can be probed through rules, so a site's books and its people are not swept in.
 _CONFIDENTIAL = re.compile(
     r"\b(e ?mail|phone|password|token|secret|session|ip"
-    r"|costs?|margin|profit|internal|private|notes?)\b"
+    r"|costs?|margin|profit|wholesale|internal|private|notes?)\b"
 )
 _UNNAMED = re.compile(r"(column|unnamed:) \d+|")
 
@@ -71,6 +80,16 @@ def among(field: str, names: Iterable[str]) -> list[str]:
 def names_things(stem: str) -> bool:
     """Whether a file or table is named as a catalogue is."""
     return bool(_CATALOGUE.search(as_kind(stem) or ""))
+
+
+def plain_kind(stem: str, weight: str, names: Iterable[str]) -> str | None:
+    """The kind of event that a log's name, its weights' or its other columns' suggests."""
+    for name in (weight, simplify(stem), *reversed((as_kind(stem) or "").split())):
+        if found := [kind for kind, pattern in _PLAIN_KINDS.items() if re.fullmatch(pattern, name)]:
+            return found[0]
+    # A column that is just called "order" may be a place in a list.
+    is_order = any(OF_AN_ORDER.match(name) for name in {*map(simplify, names)} - {"order"})
+    return "purchase" if is_order or weight in QUANTITIES.split() else None
 
 
 def attribute_name(name: str, *, include_private: bool) -> str | None:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from folkwalk.data.catalog import Catalog
-from folkwalk.data.codes import gather
+from folkwalk.data.codes import common_type, gather
 from folkwalk.data.contents import Contents, Names, assemble, compacted, kinds_of, recode
 from folkwalk.data.delta import Delta
 from folkwalk.data.impressions import without_worn
@@ -29,11 +29,20 @@ from folkwalk.data.rows import (
     stack,
 )
 from folkwalk.data.tables import Frames, as_table, encoded
-from folkwalk.errors import FolkwalkError
+from folkwalk.data.tags import check_language
+from folkwalk.errors import FolkwalkError, shown
 
 
-def built(frames: Frames, meanings: Meanings, directed: bool, stem: str | None) -> Contents:
+def built(
+    frames: Frames, meanings: Meanings, directed: object, stem: str | None, users: list[pl.Series]
+) -> Contents:
+    """`users` are the columns of user ids as they were before guests' sessions joined them."""
+    check_language(stem)
+    if directed not in (True, False):
+        raise FolkwalkError(f"directed is {shown(directed)}; give True or False.")
     names, _, tables, details = encoded(frames, stem)
+    if names.user.dtype == pl.String:
+        names = names._replace(user=replace(names.user, dtype=common_type(users, 0)))
     tables["saves"] = ordered_saves(tables["saves"])
     tag_rows, follows = tables["tags"], ordered(tables["friends"])
     tables["tags"] = ordered_taggings(select(tag_rows, tag_rows.tag >= 0))
@@ -41,7 +50,7 @@ def built(frames: Frames, meanings: Meanings, directed: bool, stem: str | None) 
         tables["saves"] = with_untagged(tables["saves"], tables["tags"], select(tag_rows, untagged))
     tables["friends"] = follows if directed else ordered(both_ways(follows))
     catalog = _catalog([details.sort("listed")], len(names.item))
-    return replace(assemble(names, tables, catalog, directed, meanings), follows=follows)
+    return replace(assemble(names, tables, catalog, bool(directed), meanings), follows=follows)
 
 
 def edited(base: Contents, add: Frames, remove: Frames, meanings: Meanings) -> Contents:

@@ -202,7 +202,7 @@ def _events(view: View, queries: Queries, askers: Array, items: Sparse, picks: S
     columns = (filled(events, name)[named].tolist() for name in ("user", "item", "kind", "rating"))
     had: dict[tuple[int, int], list[str]] = {}
     for asker, item, kind, rating in zip(*columns, strict=True):
-        plain = wording.SAVE if rating == UNRATED else wording.RATING
+        plain = (view.meanings.plain_kind or wording.SAVE) if rating == UNRATED else wording.RATING
         had.setdefault((asker, item), []).append(plain if kind == PLAIN else kinds[kind].name)
     return [
         wording.PICK if picked else min(had.get(pair, [wording.TAG]), key=wording.precedence)

@@ -12,7 +12,7 @@ from pyspark.sql.types import NumericType, StructType
 from folkwalk.data import frames
 from folkwalk.data.meanings import Meanings
 from folkwalk.data.normaliser import as_kind, normalised
-from folkwalk.data.schema import MARKS, TableName, marks_of
+from folkwalk.data.schema import ALSO_ATTRIBUTES, MARKS, TableName, marks_of
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.spark.frames import collected, is_flat, selected
 from folkwalk.spark.tasks import mapped
@@ -28,7 +28,9 @@ _PLAIN_WEIGHTS = 1e-20, 1e20
 def known_columns(table: TableName, frame: DataFrame) -> DataFrame:
     """The columns that this table knows. A missing one is refused before any job runs."""
     known = frames.known_columns(table, frame.columns, marks_of(table))
-    names = [column.name for column in known.values()]
+    # A catalogue's status is an attribute too, under its own name.
+    own = ALSO_ATTRIBUTES if table == "items" else ()
+    names = [name if column.name in own else column.name for name, column in known.items()]
     if not (attributes := attribute_names(table, frame)):
         return selected(table, frame, known).toDF(*names)
     safe = {name: alias for alias, name in attributes.items()}

@@ -8,14 +8,14 @@ from folkwalk.data.attributes import PREFIX
 from folkwalk.data.raw import column_option, option
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.options import ReadOptions
-from folkwalk.data.schema import ALSO_ATTRIBUTES, MARKS, SCHEMA, THINGS, TableName, each
+from folkwalk.data.schema import ALSO_ATTRIBUTES, MARKS, ROW_MARKS, SCHEMA, THINGS, TableName, each
 from folkwalk.data.usual_names import FIELDS, GROUPS, KNOWN, LIKELY, names_things, simplify
 from folkwalk.errors import FolkwalkError
 
 Positions = dict[str, int]  # our name for a column, and its place in the file
 
 _TAGS = {"tag", "tags", "genres"}
-_MARKS = {mark.field for mark in MARKS} - {"session"}
+_MARKS = {mark.field for mark in ROW_MARKS}
 _FIELDS_OF: dict[TableName | None, set[str]] = {
     None: set(FIELDS),
     "saves": set(FIELDS) - {"friend"},
@@ -129,10 +129,15 @@ def match_columns(
     unwanted = {"tag", "tags"} if is_order else set()
     if "user" in found or is_order:  # a description beside a person is their review or their note
         unwanted.add("description")
+    if "user" not in found:  # a catalogue's label is an attribute
+        unwanted |= {mark.field for mark in MARKS} - _MARKS
+    elif usual.plain_kind(stem, "".join(usual.among("weight", simple)), names) == "purchase":
+        unwanted |= {"tag", "tags"}
     for field in (field for field in GROUPS if field not in unwanted):
         claim(field, *GROUPS[field])
     claim("title", {"itemname", "lineitemname", "prodname", *each(THINGS, "name").split()})
     claim("title", {"description"} if is_order else {"name"} if "user" not in found else set())
+    claim("private", ending("private") if "user" in found else set())
     claim("available", {"active", "isactive"} if "user" not in found else set())
     if not found.keys() & {"item", "url", "title"}:
         claim("item", ending("item"), usual.RARER_ITEMS, {"itemdescription"})

@@ -12,7 +12,7 @@ from folkwalk.data.readers import limits
 from folkwalk.data.readers.columns import Positions, match_columns
 from folkwalk.data.readers.options import ReadOptions
 from folkwalk.data.schema import TableName
-from folkwalk.data.usual_names import FIELDS, simplify
+from folkwalk.data.usual_names import FIELDS, plain_kind, simplify
 
 HEADER_SEARCH_ROWS = 50
 
@@ -43,6 +43,11 @@ class Heading:
 
     def name_of(self, field: str) -> str:
         return simplify(self.names[self.positions[field]]) if field in self.positions else ""
+
+    @property
+    def plain_kind(self) -> str | None:
+        """What the rows of a log are, to judge by its name and those of its columns."""
+        return plain_kind(self.request.stem, self.name_of("weight"), self.names)
 
     def takes(self, field: str, column: str | int) -> bool:
         if isinstance(column, int):

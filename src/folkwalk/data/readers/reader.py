@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -168,8 +168,10 @@ def _dataset(parts: Parts, directed: bool, stem: str | None, options: ReadOption
         for tables in (parts.stated, parts.private)
     )
     unsaid = Implied(implied, None if genres is None else genres["item_id"].unique(), private)
+    plain_kind = parts.plain_kinds.pop() if len(parts.plain_kinds) == 1 else None
+    meanings = replace(parts.meanings, plain_kind=plain_kind)
     return Dataset.of_frames(
-        frames, parts.meanings, parts.notes, unsaid, directed=directed, stem=stem
+        frames, meanings, parts.notes, unsaid, directed=directed, stem=stem, users=parts.users
     )
 
 

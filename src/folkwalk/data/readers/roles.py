@@ -16,6 +16,7 @@ from folkwalk.data.schema import SCHEMA, TableName
 from folkwalk.data.screening import (
     refuse_most,
     screened,
+    user_columns,
     with_agreed_titles,
     withdrawn,
     without_private_tags,
@@ -41,12 +42,16 @@ class Parts:
     #: The items that each table without users describes, by its label.
     catalogues: dict[str, pl.Series] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+    users: list[pl.Series] = field(default_factory=list)
+    #: For each table of events that names no kinds, the kind that its columns suggest.
+    plain_kinds: set[str | None] = field(default_factory=set)
     # One person among many may keep most of their bookmarks private, so all of them count as one.
     _personal: list[tuple[RawTable, int, int]] = field(default_factory=list)
 
     def add(self, table: RawTable) -> None:
         total, options = len(table.cells), table.request.options
         rows = normalised_rows(table)
+        self.users += user_columns(rows)
         if "friend_id" not in rows and "user_id" in rows:
             rows = self._judged(table, rows)
         rows, private, facts = screened(
@@ -104,6 +109,8 @@ class Parts:
         if len(saves) or "tag" not in rows:
             target["saves"].append(saves)
             roles.append("saves")
+        if target is self.stated and not {"event", "rating"} & {*rows.columns}:
+            self.plain_kinds.add(table.plain_kind)
         for tags in _tags(rows):
             if not table.request.options.include_private:
                 tags, private, facts = without_private_tags(tags)

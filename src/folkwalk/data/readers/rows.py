@@ -19,6 +19,9 @@ from folkwalk.data.usual_names import FIELDS, names_things, simplify
 _NOBODY = ["NULL", "null", r"\N", "NaN", "N/A", "undefined", "(not set)"]
 _TOTAL = "(?i)^(grand )?totals?:?$"
 _RATING_KINDS = ["rating", "rate", "rated", "review"]
+_GUESTS = ["0", "guest", "Guest", "GUEST", "anonymous", "Anonymous"]
+# Users who are numbered by their activity give user 0 about twice the rows of the next.
+_GUESTS_LEAD, _FEWEST_GUEST_ROWS = 3, 5
 _MOST_KINDS = 100  # a column with more holds names, such as those of concerts
 
 
@@ -36,6 +39,7 @@ def normalised_rows(table: RawTable) -> pl.DataFrame:
         is_total = table.column("item").cast(pl.String).str.contains(_TOTAL)
         table.leave_out(is_total & table.cells["title"].is_null(), "totals")
     special = {"user": _users, "time": _times, "weight": _weights, "value": _rating_values}
+    special["status"] = _statuses
     columns = []
     for field in (field for field in table.cells.columns if field in FIELDS):
         listed = table.cells[field].dtype == pl.List or table.request.options.tag_separator
@@ -75,7 +79,25 @@ def _tags(table: RawTable, field: str) -> pl.Series:
 def _users(table: RawTable) -> pl.Series:
     raw = table.raw("user")
     raw.cells = _without_blanks(raw.cells)
-    return normalised_column(replace(FIELDS["user"], required="friend" in table.cells), raw)
+    users = normalised_column(replace(FIELDS["user"], required="friend" in table.cells), raw)
+    has_guests = table.plain_kind == "purchase" or "customer" in simplify(raw.name)
+    if "friend" in table.cells or not (has_guests or "session" in table.cells):
+        return users
+    # Shops file all their guests under one id. Where ids just start at 0, it is a user like others.
+    is_guest = users.is_in([0] if users.dtype.is_integer() else _GUESTS).fill_null(False)
+    if (count := is_guest.sum()) >= _FEWEST_GUEST_ROWS:
+        others = users.filter(~is_guest).drop_nulls().unique_counts().to_numpy()
+        if len(others) > 1 and count > _GUESTS_LEAD * others.max():
+            shared = users.filter(is_guest)[0]
+            table.set_aside.append(f"{raw.name} {shared} taken for guests ({count:,} rows)")
+            return users.set(is_guest, None)
+    return users
+
+
+def _statuses(table: RawTable) -> pl.Series:
+    """A returned purchase is undone, unlike a returned loan."""
+    statuses = table.column("status")
+    return statuses.replace("returned", "refunded") if table.plain_kind == "purchase" else statuses
 
 
 def _weights(table: RawTable) -> pl.Series:
