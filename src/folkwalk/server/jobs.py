@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from folkwalk.errors import FolkwalkError
@@ -32,9 +33,13 @@ class Attempts:
         try:
             yield
         except Exception as error:  # whatever it is, the other tasks must not end with it
-            detail = str(error) if isinstance(error, FolkwalkError | OSError) else repr(error)
+            is_expected = isinstance(error, FolkwalkError | OSError | MemoryError)
+            detail = str(error) if is_expected and str(error) else repr(error)
             if self.failure is None or self.failure["detail"] != detail:
                 log.error("A %s failed, and %s. %s", self._task, self._consequence, detail)
+                if not is_expected:
+                    with suppress(OSError):
+                        traceback.print_exc()
             self.failure = {"task": self._task, "at": as_text(time.time()), "detail": detail}
             self._pause = min(2 * self._pause + 1, self._longest_pause)
             self._retry_at = time.monotonic() + self._pause
