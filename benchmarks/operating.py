@@ -23,10 +23,12 @@ import numpy as np
 import psutil
 
 import folkwalk as fw
-from benchmarks.serving import EVENTS_A_SECOND, READS_A_SECOND, Client, events, p99, reads, rebuilds
+from benchmarks.serving import EVENTS_A_SECOND, Client, events, p99, reads, rebuilds
 from folkwalk.server import limits
 from tests.server.process import NEVER, Server
 
+#: A list on the large site takes a few milliseconds, so this keeps a worker a third busy.
+READS_A_SECOND = 100
 _SCRIPT = """
 local requests, sent = {}, 0
 for request in io.open("%s"):read("*a"):gmatch("[^|]+") do requests[#requests + 1] = request end

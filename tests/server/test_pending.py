@@ -133,6 +133,28 @@ def test_a_pending_history_is_the_one_that_a_rebuild_gives(small, events):
             assert named(small.data, own_node)["items"] == named(expected, rebuilt)["items"]
 
 
+def test_a_users_pending_impressions_are_bounded_and_the_latest_count(small):
+    def shown(item):
+        return {"add": {"saves": [{"user_id": "w", "item_id": item, "event": "shown"}] * 500}}
+
+    view, _ = viewed(small, [{"add": save("w", "own")}, *[shown("b")] * 10])
+    assert view.history_size("w") < 2600
+    first, *_ = lists = answers.recommend(view, requests.UserItems(user="w"))["items"]
+    view.apply(to_log(shown(first["item_id"]), view.meanings, stamp=False))
+    assert "own" not in str(lists)
+    assert answers.recommend(view, requests.UserItems(user="w"))["items"][0] != first
+
+
+@pytest.mark.parametrize("kind", [None, "Page_View", "hide", "refund"])
+@pytest.mark.parametrize("weight", [None, 0, 2.5])
+def test_a_plain_row_is_logged_as_it_would_be_through_a_frame(small, kind, weight):
+    def logged(**more):
+        row = {"user_id": " 7", "item_id": "a", "event": kind, "weight": weight, **more}
+        return to_log({"add": {"saves": [row]}}, small.view.meanings, stamp=False)
+
+    assert logged() == logged(title=None)
+
+
 ANY_ID = st.text(min_size=1, max_size=4) | st.integers() | st.integers(-(2**65), 2**65).map(str)
 ANY_TIME = (
     st.datetimes().map(datetime.isoformat)

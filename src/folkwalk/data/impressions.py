@@ -10,7 +10,7 @@ from folkwalk.data.rows import UNDATED, Kind, Mask, Saves, filled, select, take
 
 _DAY = 86_400_000_000
 _HALF_LIFE, _LIFE = 7 * _DAY, 28 * _DAY
-_MOST_A_PAIR, _MOST_A_USER = 4, 1000
+_MOST_A_PAIR, MOST_A_USER = 4, 1000
 # The site's clock is the time that this many people have reached, so one cannot move it.
 _WITNESSES = 3
 
@@ -60,7 +60,7 @@ def _ages(saves: Saves, clock: int) -> np.ndarray:
 
 def _lasting(saves: Saves, shown: Mask, ages: np.ndarray) -> Mask:
     rows = np.flatnonzero(shown & (ages < _LIFE))
-    for fields, most in ((2, _MOST_A_PAIR), (1, _MOST_A_USER)):
+    for fields, most in ((2, _MOST_A_PAIR), (1, MOST_A_USER)):
         keys = take(saves, rows)[:fields]
         # The rows are in order of their keys already, so this sorts within each run.
         starts = run_starts(*keys)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import event, registry
 from numpy.typing import NDArray
 
 from folkwalk.kernels.compile_cache import KernelCache
@@ -43,6 +43,11 @@ def helper(function: Function) -> Function:
     """Compile a piece that only kernels call. It must not allocate arrays."""
     function.__qualname__ += _PROCESS_MARK
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_UNCOUNTED, **_COMMON))
+
+
+def prepare() -> None:
+    """Do now the second or so of setting up that numba leaves for the first kernel."""
+    registry.cpu_target.target_context.refresh()
 
 
 def frozen(array: Array) -> Array:

@@ -57,6 +57,7 @@ class Builder:
         self._rested_at = self._refresh_at = 0.0
         self._lists_an_item = self._must_save = self._is_stopping = False
         self._reported: Status | None = None
+        self._summary: list[Any] = []
 
     def run(self) -> None:
         self._open()
@@ -92,6 +93,7 @@ class Builder:
             self._taken(served)
         self._keep(model)
         del model
+        self._summary = self._model.summary().to_dicts()
         self._report()
         self._publish()
 
@@ -233,13 +235,13 @@ class Builder:
         """The builder works from the copy that the workers will map, and frees its own."""
         file = snapshots.shared(model)
         self._model, self._unpublished = snapshots.mapped(file.fileno()), file
-        self._summary: Any = model.summary().to_dicts()
 
     def _publish(self) -> None:
         """Returns once every worker serves the model. Only then may the log drop its events."""
         with self._unpublished as file:
             self._pipe.send(("snapshot", self._through))
             send_handle(self._pipe, file.fileno(), None)
+        self._summary = self._model.summary().to_dicts()
         while self._receive() != "swapped":
             pass
 

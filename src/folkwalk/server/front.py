@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 from starlette.types import Message, Receive, Scope, Send
 
 from folkwalk.errors import FolkwalkError, shown
@@ -21,12 +22,13 @@ from folkwalk.server.lanes import Lanes
 from folkwalk.server.limits import Refusal
 from folkwalk.server.live import Live
 
-_LISTS: dict[str, tuple[type[requests.ItemPage], Callable[[Any, Any], Any]]] = {
-    "/api/recommend": (requests.UserItems, answers.recommend),
-    "/api/similar-items": (requests.SimilarItems, answers.similar_items),
+_LISTS: dict[tuple[str, str], tuple[type[requests.ItemPage], Callable[[Any, Any], Any]]] = {
+    ("GET", "/api/recommend"): (requests.UserItems, answers.recommend),
+    ("POST", "/api/recommend"): (requests.Seeded, answers.recommend_for),
+    ("GET", "/api/similar-items"): (requests.SimilarItems, answers.similar_items),
 }
 # What is small: each of these takes the event loop a few milliseconds at most.
-_SMALL_QUERY_BYTES, _SMALL_BODY_BYTES, _SMALL_LIST, _SMALL_HISTORY = 2_048, 8_192, 200, 5_000
+_SMALL_QUESTION_BYTES, _SMALL_EVENT_BYTES, _SMALL_LIST, _SMALL_HISTORY = 2_048, 8_192, 200, 5_000
 
 
 class Front:
@@ -65,23 +67,24 @@ class Front:
         query, body, answer = _query(scope["query_string"]), b"", None
         if path in HEALTH:  # it must not wait for a lane
             return await self._api(scope, receive, send)
-        if method == "GET" and path in _LISTS and len(scope["query_string"]) <= _SMALL_QUERY_BYTES:
-            answer = await self._small_list(path, query)
-        elif method == "POST" and path in self._posted:
+        if method == "POST" and path in self._posted:
             if query:
                 raise Refusal(422, f"Put {shown(next(iter(query)))} in the body, not in the query.")
             body = await json_body(headers, receive)
-            if path == "/api/events" and len(body) <= _SMALL_BODY_BYTES:
-                answer = await self._small_event(body, headers)
+        if (method, path) in _LISTS and len(body or scope["query_string"]) <= _SMALL_QUESTION_BYTES:
+            answer = await self._small_list(method, path, from_json(body) if body else query)
+        elif (method, path) == ("POST", "/api/events") and len(body) <= _SMALL_EVENT_BYTES:
+            answer = await self._small_event(body, headers)
         if answer is None:
             return await self._lanes.answer(scope, body, send)
         return await Json(answer)(scope, receive, send)
 
-    async def _small_list(self, path: str, query: dict[str, Any]) -> Any:
-        shape, answer = _LISTS[path]
+    async def _small_list(self, method: str, path: str, values: Any) -> Any:
+        shape, answer = _LISTS[method, path]
         with suppress(ValidationError):
-            asked = shape.model_validate(query)
-            if not asked.why and asked.offset + asked.k <= _SMALL_LIST:
+            asked: Any = shape.model_validate(values)
+            is_batch = getattr(asked, "users", None) is not None
+            if not is_batch and not asked.why and asked.offset + asked.k <= _SMALL_LIST:
                 view, user = await self._live.current(), getattr(asked, "user", None)
                 if user is None or view.history_size(user) <= _SMALL_HISTORY:
                     return answer(view, asked)

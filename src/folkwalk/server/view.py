@@ -9,6 +9,7 @@ import polars as pl
 
 from folkwalk.data.attributes import PREFIX
 from folkwalk.data.ids import canonical
+from folkwalk.data.impressions import MOST_A_USER
 from folkwalk.data.rows import Items, Kind, Rows, Tables, filled, rows_of, select, span_of
 from folkwalk.errors import UnknownIdError, shown
 from folkwalk.graph.sparse import Sparse
@@ -45,23 +46,28 @@ class LiveView(View):
         self._restated: dict[str, tuple[list[int], Attribute] | None] = {}
         self._tags_are_stale = False
         self._queries: dict[int, Queries] = {}
+        self._trimmed_to: dict[int, int] = {}
 
     def apply(self, event: Event) -> None:
         self.meanings = with_scales(self.meanings, event)
         for side, table, fields in self.pending.append(event):
             self._queries.pop(fields.get("user", -1), None)
+            if side == "add" and "kind" in fields:
+                self._trim_impressions(fields["user"])
             if table == "users":
                 self._forget(fields["user"])
             elif (item := fields.get("item")) is not None:
-                # One more event on one of the graph's items changes nothing that is kept here.
+                # One more event on an item that exists changes nothing kept here, but new tags.
+                is_new = item >= self.graph.items
+                exists = self._items[item].exists if item in self._items else not is_new
                 if (
                     side == "remove"
                     or table == "items"
-                    or item in self._items
-                    or item >= self.graph.items
+                    or not exists
+                    or (is_new and table == "tags")
                 ):
                     self._stale_items.add(item)
-                if table == "tags" and item >= self.graph.items:  # it stands for its tags
+                if table == "tags" and is_new:  # it stands for its tags
                     for entry in self.pending.by_item[item]:
                         self._queries.pop(entry.fields.get("user", -1), None)
             if side == "remove" and table in ("users", "items"):
@@ -73,12 +79,11 @@ class LiveView(View):
         self._refresh()
 
     def history_size(self, user: Any) -> int:
-        """How many rows must be edited to make this user's query: none unless they have events."""
-        by_user = self.pending.by_user
-        if not by_user or (code := int(self.codes("user", [user])[0])) not in by_user:
-            return 0
+        """How many rows a query for this user has to read."""
+        code = int(self.codes("user", [user])[0])
         spans = (span_of(code, table.user) for table in self.graph.rows.tables.values())
-        return len(by_user[code]) + sum(int(span.stop - span.start) for span in spans)
+        own = sum(int(span.stop - span.start) for span in spans) if code >= 0 else 0
+        return own + len(self.pending.by_user.get(code, ()))
 
     @property
     def visible(self) -> Visible:
@@ -220,6 +225,17 @@ class LiveView(View):
             tag_count=pending.count("tag"),
             kinds=(*self.graph.rows.kinds, *new_kinds),
         )
+
+    def _trim_impressions(self, user: int) -> None:
+        """Only a user's latest impressions count, so their query need not read the others."""
+        entries = self.pending.by_user[user]
+        if len(entries) > self._trimmed_to.get(user, 0) + 2 * MOST_A_USER:
+            names = [kind.name for kind in self.graph.rows.kinds] + self.pending.new_ids["kind"]
+            kinds = {n for n, name in enumerate(names) if self.meanings.of(name) == "impression"}
+            shown = [e for e in entries if e.side == "add" and e.fields.get("kind") in kinds]
+            worn = set(map(id, shown[:-MOST_A_USER]))
+            entries[:] = [entry for entry in entries if id(entry) not in worn]
+            self._trimmed_to[user] = len(entries) - MOST_A_USER
 
     def _forget(self, user: int) -> None:
         """An item may leave with them, and what was said of it."""

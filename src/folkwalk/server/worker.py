@@ -11,6 +11,7 @@ from multiprocessing.reduction import recv_handle
 
 import uvicorn
 
+from folkwalk.kernels import jit
 from folkwalk.server import snapshots
 from folkwalk.server.front import Front
 from folkwalk.server.live import Live
@@ -59,6 +60,7 @@ def run(live: Live, api_key: str | None, listener: socket.socket, pipe: Connecti
 
 
 def _obey(pipe: Connection, live: Live, server: uvicorn.Server) -> None:
+    jit.prepare()  # while the builder makes the first snapshot
     while True:
         match pipe.recv():
             case "status", status:
