@@ -146,11 +146,16 @@ def test_a_users_pending_impressions_are_bounded_and_the_latest_count(small):
 
 
 @pytest.mark.parametrize("kind", [None, "Page_View", "hide", "refund"])
-@pytest.mark.parametrize("weight", [None, 0, 2.5])
-def test_a_plain_row_is_logged_as_it_would_be_through_a_frame(small, kind, weight):
+@pytest.mark.parametrize(
+    ("weight", "time"), [(None, None), (0, "2024-05-31T12:00+02:00"), (2.5, 1717156800123)]
+)
+def test_a_plain_row_is_logged_as_it_would_be_through_a_frame(small, kind, weight, time):
     def logged(**more):
         row = {"user_id": " 7", "item_id": "a", "event": kind, "weight": weight, **more}
-        return to_log({"add": {"saves": [row]}}, small.view.meanings, stamp=False)
+        # So many that the frame's times are read by polars.
+        return to_log(
+            {"add": {"saves": [row | {"timestamp": time}] * 20}}, small.view.meanings, stamp=False
+        )
 
     assert logged() == logged(title=None)
 

@@ -68,7 +68,7 @@ def times(column: RawColumn) -> pl.Series:
         return _without_extremes(_in_utc(cells))
     if len(cells) <= FEW_CELLS and column.notation is None:
         with suppress(ValueError):
-            return pl.Series([_usual_time(cell) for cell in cells], dtype=pl.Int64).cast(TIME)
+            return pl.Series([usual_time(cell) for cell in cells], dtype=pl.Int64).cast(TIME)
     rule = "it is not a date, such as 2024-05-31T12:00:00Z, or a count since 1970"
     rule += column.cure("time", f'{option("date_format")} such as "%d/%m/%Y"')
     counts = cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
@@ -116,12 +116,14 @@ def without_placeholders(
     return values.set(unknown, None)
 
 
-def _usual_time(cell: object) -> int | None:
-    """The two forms in which events come, at a hundredth of polars' cost for one cell."""
+def usual_time(cell: object) -> int | None:
+    """The forms in which events come, at a hundredth of polars' cost for one cell."""
     if cell is None:
         return None
     if isinstance(cell, int | float) and SMALL_COUNT <= cell < _SECONDS:
         return round(cell * _SECOND)
+    if isinstance(cell, int) and 10**12 <= cell < 10**13:  # milliseconds, as JavaScript counts
+        return cell * 1_000
     if not (isinstance(cell, str) and _ISO.fullmatch(cell)):
         raise ValueError(cell)
     moment = datetime.fromisoformat(cell)

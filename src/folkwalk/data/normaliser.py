@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from unicodedata import normalize
 
 import polars as pl
 
-from folkwalk.data.dates import past_times, times
+from folkwalk.data.dates import past_times, times, usual_time
 from folkwalk.data.frames import attribute_columns, column_names, known_columns, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.numbers import amounts, numbers
@@ -99,6 +100,8 @@ def unused_columns(table: TableName, source: Any, *, unscreened: bool = False) -
 
 def as_time(value: object) -> int | None:
     """Microseconds since 1970, by the rules for a cell. None if it is no time."""
+    with suppress(ValueError):
+        return usual_time(value)
     try:
         time: int | None = times(RawColumn("", pl.Series([str(value)]), str)).to_physical().item()
     except (FolkwalkError, UnicodeError):

@@ -1,5 +1,6 @@
 """An event as the log keeps it: rows that are normalised and judged, so nothing can refuse them."""
 
+import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -10,6 +11,7 @@ from pydantic_core import to_json
 
 from folkwalk.data import versions
 from folkwalk.data.dataset import Dataset
+from folkwalk.data.dates import usual_time
 from folkwalk.data.ids import canonical
 from folkwalk.data.meanings import Meanings, Scale
 from folkwalk.data.normaliser import normalised
@@ -27,8 +29,8 @@ Event = dict[str, Any]
 
 # A row of `items` that says no more than this, beside someone's save, is only their bookmark's.
 _OF_A_BOOKMARK = {"item_id", "title", "url", "description", "timestamp"}
-_PLAIN = {"user_id", "item_id", "event", "weight"}
-_FEW_PLAIN = 3
+_PLAIN = {"user_id", "item_id", "event", "weight", "timestamp"}
+_FEW_PLAIN, _CLOCK_SKEW_SECONDS = 3, 60
 _IDS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
 _TYPES = {"amount": pl.Float32, "number": pl.Float64, "time": pl.Int64, "flag": pl.Boolean}
 _COLUMN_TYPES: dict[str, Any] = {"turn": pl.Int32, "listed": pl.Boolean} | {
@@ -130,14 +132,22 @@ def _are_plain(saves: list[Row], request: Event) -> bool:
         request.get("min_weight") is None
         and len(cells) <= _FEW_PLAIN
         and all((weight or 0) >= 0 for _, weight in cells)
-        and all(row.keys() <= _PLAIN for row in saves)
+        and all(row.keys() <= _PLAIN and _is_usual_and_past(row.get("timestamp")) for row in saves)
     )
 
 
+def _is_usual_and_past(timestamp: object) -> bool:
+    try:
+        return (usual_time(timestamp) or 0) <= (time.time() + _CLOCK_SKEW_SECONDS) * 1e6
+    except ValueError:
+        return False
+
+
 def _plain_saves(saves: list[Row], meanings: Meanings) -> list[Row]:
-    """Most events differ only in their ids, and a frame costs more than all the rest of one."""
+    """Most events differ only in their ids and times, and a frame costs more than all the rest."""
     return [
         {"user_id": canonical(row["user_id"]), "item_id": canonical(row["item_id"]), **judged}
+        | ({} if row.get("timestamp") is None else {"timestamp": usual_time(row["timestamp"])})
         for row in saves
         for judged in _judged(row.get("event"), row.get("weight"), *meanings.events.items())
     ]
