@@ -133,16 +133,12 @@ async def isolation(site: Site) -> None:
     }
     with site.server("--rebuild-after", NEVER) as server:
         client, other, asking = Client(server.url), Client(server.url), reads(users)
-        seconds = site.seconds / 5
+        seconds = min(site.seconds / 5, 5)  # the backlog holds only 17 of the largest events
         await client.paced(asking, 1, READS_A_SECOND)
         quiet = p99(await client.paced(asking, 2 * seconds, READS_A_SECOND))
         print(f"  99th percentile, quiet: {quiet:.1f} ms")
         for name, request in slow.items():
-            # The backlog holds only so many of the largest events.
             load = other.flat_out(repeat(request), seconds, 1)
-            if name == "the largest event":
-                load.close()
-                load = other.paced(repeat(request), min(seconds, 15), 1)
             theirs, ours = await asyncio.gather(load, client.paced(asking, seconds, READS_A_SECOND))
             print(
                 f"  {p99(ours):5.1f} ms ({p99(ours) / quiet:4.1f}×) beside {name}, "

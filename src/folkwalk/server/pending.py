@@ -33,13 +33,13 @@ class Pending:
         self.by_item: defaultdict[int, list[Entry]] = defaultdict(list)
         #: The added rows of `items`, where their entries' `row` points.
         self.details: list[Row] = []
-        self._forgettings: list[Entry] = []
+        self.forgettings: list[Entry] = []
         #: The "users" and "items" that were forgotten.
         self.forgotten: Tables = {}
 
     def append(self, event: Event) -> list[Entry]:
         self._turn += 1
-        first, forgettings = len(self.entries), len(self._forgettings)
+        first, forgettings = len(self.entries), len(self.forgettings)
         for side in ("remove", "add"):
             for table, rows in event.get(side, {}).items():
                 for row in _merged(rows) if table == "items" else rows:
@@ -47,8 +47,8 @@ class Pending:
                     if table == "friends" and not self._directed:
                         mirrored = {"user_id": row["friend_id"], "friend_id": row["user_id"]}
                         self._append(side, table, row | mirrored)
-        if len(self._forgettings) > forgettings:
-            self.forgotten = _tables(self._forgettings, "remove")
+        if len(self.forgettings) > forgettings:
+            self.forgotten = _tables(self.forgettings, "remove")
         return self.entries[first:]
 
     def delta(self, entries: list[Entry]) -> Delta:
@@ -76,7 +76,7 @@ class Pending:
         if side == "remove" and table in ("users", "items"):
             noun = table.removesuffix("s")
             self._codes[noun][row[f"{noun}_id"]] = -1
-            self._forgettings.append(entry)
+            self.forgettings.append(entry)
             return
         if table == "items":
             fields["row"] = len(self.details)

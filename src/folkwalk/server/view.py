@@ -57,15 +57,8 @@ class LiveView(View):
             if table == "users":
                 self._forget(fields["user"])
             elif (item := fields.get("item")) is not None:
-                # One more event on an item that exists changes nothing kept here, but new tags.
                 is_new = item >= self.graph.items
-                exists = self._items[item].exists if item in self._items else not is_new
-                if (
-                    side == "remove"
-                    or table == "items"
-                    or not exists
-                    or (is_new and table == "tags")
-                ):
+                if table == "items" or self._may_change(side, table, item, is_new):
                     self._stale_items.add(item)
                 if table == "tags" and is_new:  # it stands for its tags
                     for entry in self.pending.by_item[item]:
@@ -225,6 +218,14 @@ class LiveView(View):
             tag_count=pending.count("tag"),
             kinds=(*self.graph.rows.kinds, *new_kinds),
         )
+
+    def _may_change(self, side: str, table: str, item: int, is_new: bool) -> bool:
+        """Whether a user's row can bring its item in, take it out, or give a new one a tag."""
+        if side == "remove":  # each row and each forgetting takes one holder at most
+            lost = len(self.pending.by_item[item]) + len(self.pending.forgettings)
+            return is_new or bool(self.graph.holders[item] <= lost)
+        exists = self._items[item].exists if item in self._items else not is_new
+        return not exists or (is_new and table == "tags")
 
     def _trim_impressions(self, user: int) -> None:
         """Only a user's latest impressions count, so their query need not read the others."""
