@@ -1,6 +1,8 @@
 """Files as shops, book sites and other recommenders write them."""
 
+import sqlite3
 import uuid
+from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
 
 import pandas as pd
@@ -407,3 +409,15 @@ def test_a_point_beside_whole_numbers_may_set_off_thousands(write, refusal):
     path = write("user\titem\tplays\nu\ta\t2\nu\tb\t1.200\n")
     assert "line 3: plays is" in refusal(path) and "--decimal" in refusal(path)
     assert pairs(read(path, decimal=",")) == [("u", "a", 2), ("u", "b", 1200)]
+
+
+def test_empty_text_in_a_database_is_an_empty_cell(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "site.db")) as database:
+        database.executescript(
+            """CREATE TABLE log (user_id, product_id, event);
+            INSERT INTO log VALUES ('u', 'a', 'view'), ('u', '', 'search');
+            CREATE TABLE products (id, title, price);
+            INSERT INTO products VALUES ('a', 'Jug', 3), ('b', 'Cup', 0), ('Total', '', 3), ('', '', '');"""
+        )
+    data = read(tmp_path / "site.db")
+    assert pairs(data) == [("u", "a", 1)] and data.items["title"].to_list() == ["Jug", "Cup"]

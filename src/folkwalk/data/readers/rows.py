@@ -16,7 +16,7 @@ from folkwalk.data.schema import QUANTITIES
 from folkwalk.data.usual_names import FIELDS, names_things, simplify
 
 # As exports spell a missing id. "NA" and "nan" may be someone's name.
-_NOBODY = ["NULL", "null", r"\N", "NaN", "N/A", "undefined", "(not set)"]
+_NOBODY = ["", "NULL", "null", r"\N", "NaN", "N/A", "undefined", "(not set)"]
 _TOTAL = "(?i)^(grand )?totals?:?$"
 _RATING_KINDS = ["rating", "rate", "rated", "review"]
 _GUESTS = ["0", "guest", "Guest", "GUEST", "anonymous", "Anonymous"]
@@ -37,7 +37,7 @@ def normalised_rows(table: RawTable) -> pl.DataFrame:
         table.leave_out(_without_blanks(table.cells["item"]).is_null(), f"{what} with no item")
     if table.attributes and "title" in table.cells:  # a spreadsheet's last line
         is_total = table.column("item").cast(pl.String).str.contains(_TOTAL)
-        table.leave_out(is_total & table.cells["title"].is_null(), "totals")
+        table.leave_out(is_total & table.column("title").is_null(), "totals")
     special = {"user": _users, "time": _times, "weight": _weights, "value": _rating_values}
     special["status"] = _statuses
     columns = []
