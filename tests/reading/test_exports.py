@@ -417,7 +417,8 @@ def test_empty_text_in_a_database_is_an_empty_cell(tmp_path):
             """CREATE TABLE log (user_id, product_id, event);
             INSERT INTO log VALUES ('u', 'a', 'view'), ('u', '', 'search');
             CREATE TABLE products (id, title, price);
-            INSERT INTO products VALUES ('a', 'Jug', 3), ('b', 'Cup', 0), ('Total', '', 3), ('', '', '');"""
+            INSERT INTO products VALUES ('a', 'Jug', 3), ('b', 'Cup', 0),
+                ('Total', '', 3), ('', '', '');"""
         )
     data = read(tmp_path / "site.db")
     assert pairs(data) == [("u", "a", 1)] and data.items["title"].to_list() == ["Jug", "Cup"]

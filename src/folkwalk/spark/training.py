@@ -47,7 +47,9 @@ def dataset(
         rows = gathered(name, frame, meanings, add_up=min_weight is None)
         if rows is not None:
             rows = rows.rename(attributes)
-            rows = normalised(name, rows, partial(located, name, rows), unscreened=True)
+            checked = normalised(name, rows, partial(located, name, rows), unscreened=True)
+            # An attribute's list would not survive being normalised twice.
+            rows = rows if name == "items" else checked
         tables[name] = rows
     return make(*tables.values(), include_private=include_private)
 
