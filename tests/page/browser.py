@@ -17,8 +17,12 @@ _WATCH = """() => {
   addEventListener("unhandledrejection", (event) => faults.push(String(event.reason)));
   addEventListener("securitypolicyviolation", (event) => faults.push(event.blockedURI));
 }"""
-_IS_IDLE = """return document.querySelector("main")?.ariaBusy === "false"
-    && !document.body.classList.contains("storing")"""
+# Waiting inside the page costs far less than asking again and again.
+_WHEN_IDLE = """const timer = setInterval(() => {
+  if (document.querySelector("main[aria-busy=true], .storing")) return;
+  clearInterval(timer);
+  arguments[0]();
+}, 5)"""
 
 
 def launch(name):
@@ -76,7 +80,7 @@ class Page:
 
     def settle(self, wait=True):
         if wait:
-            eventually(lambda: self.run(_IS_IDLE))
+            self.driver.execute_async_script(_WHEN_IDLE)
 
     def follow(self, place, wait=True):
         """Change the address, within the same page."""
