@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from itertools import count
 
 from selenium import webdriver
 from selenium.webdriver import ActionChains
@@ -11,6 +12,7 @@ from selenium.webdriver.common.by import By
 from tests.conftest import skip_unless
 
 _PATIENCE_SECONDS = 30
+_visits = count()
 _WATCH = """() => {
   window.faults = [];
   addEventListener("error", (event) => faults.push(event.message));
@@ -69,14 +71,16 @@ class Page:
     def open(self, server, place="", wait=True):
         """As a link that someone has sent: the page knows nothing but the address."""
         self.leave()
-        self.driver.get(f"{server.url}/#{place}")
+        # A new query makes a new document, far sooner than a detour through a blank page would.
+        self.driver.get(f"{server.url}/?visit={next(_visits)}#{place}")
         self.settle(wait)
 
     def leave(self):
         """Fails on any error in a script, or breach of the page's policy."""
-        faults = self.run("if (location.host) sessionStorage.clear(); return window.faults ?? []")
-        self.driver.get("about:blank")
-        assert faults == [], faults
+        faults = self.run(
+            "if (location.host) sessionStorage.clear(); return window.faults?.splice(0)"
+        )
+        assert not faults, faults
 
     def settle(self, wait=True):
         if wait:

@@ -1,4 +1,7 @@
-"""Each test runs in both browsers, at both widths. They share servers, under ids of their own."""
+"""Each test runs in both browsers, one at a desk's width and the other at a phone's.
+
+Those that depend on the layout run at both widths in each. All share servers, under their own ids.
+"""
 
 import shutil
 from itertools import count
@@ -14,7 +17,10 @@ from tests.server.process import FILMS, NEVER, Server, until
 KEY = "open-sesame"
 ARTISTS = {"a1": "AC/DC", "a2": "Björk", "a3": "Trentemøller"}
 MARKUP = '<img src="static/icon.svg"><b>'
+_WINDOWS = {"desk": (1200, 800), "phone": (340, 680)}
 _numbers = count()
+
+at_both_widths = pytest.mark.parametrize("page", _WINDOWS, indirect=True)
 
 
 @pytest.fixture(scope="package")
@@ -84,8 +90,9 @@ def driver(request):
         yield driver
 
 
-@pytest.fixture(params=[(1200, 800), (340, 680)], ids=["desk", "phone"])
+@pytest.fixture
 def page(request, driver):
-    page = Page(driver, *request.param)
+    window = getattr(request, "param", "desk" if driver.name == "firefox" else "phone")
+    page = Page(driver, *_WINDOWS[window])
     yield page
     page.leave()

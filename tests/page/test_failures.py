@@ -56,6 +56,8 @@ def test_an_outage_is_named_and_the_page_comes_back_by_itself(page, server, prox
     page.click("Dismiss", wait=False)
     page.says("h1", "The server cannot be reached.")
     assert "Dismissed" not in page.text("body")
+    proxy.mend()
+    page.says("#hidden", "×")
 
 
 def test_bad_links_are_explained_in_the_pages_words(page, server):

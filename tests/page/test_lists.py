@@ -9,7 +9,7 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from tests.page.browser import eventually
-from tests.page.conftest import KEY
+from tests.page.conftest import KEY, at_both_widths
 
 #: The labels of the picture's boxes that no line ends at, and that no line starts from.
 LOOSE_ENDS = """const lines = [...document.querySelectorAll(".graph path")];
@@ -84,6 +84,7 @@ def test_rules_are_filters(page, server, catalogue):
     assert min(listed("year")) >= 1990
 
 
+@at_both_widths
 def test_the_picture_has_what_the_sentence_names_and_no_loose_end(page, server):
     page.open(server)
     for place in ("user=ada", "user=dara&tags=space", "picks=heat&picks=moon", "similar=alien"):

@@ -2,7 +2,10 @@
 
 from selenium.webdriver import Keys
 
+from tests.page.conftest import at_both_widths
 
+
+@at_both_widths
 def test_back_reload_and_a_link_bring_the_same_rows(page, server):
     best = server.listed("ada", k=30)
     page.open(server, "user=ada")
@@ -34,6 +37,7 @@ def test_only_these_ends_with_the_last_tag(page, server):
     assert len(page.items) == 10 and page.address == "user=ada&tags=dystopia"
 
 
+@at_both_widths
 def test_the_list_and_undo_are_near_the_search_box(page, server, user):
     page.open(server)
     page.press("/", user, Keys.ENTER)

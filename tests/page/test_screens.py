@@ -6,6 +6,7 @@ import pytest
 from selenium.webdriver import Keys
 
 from tests.conftest import skip_unless
+from tests.page.conftest import at_both_widths
 
 _AXE = Path(__file__).parents[2] / ".tools/node_modules/axe-core/axe.min.js"
 _FINDINGS = """const done = arguments[0];
@@ -20,6 +21,7 @@ def axe():
     return _AXE.read_text()
 
 
+@at_both_widths
 def test_no_screen_has_a_serious_finding_or_scrolls_sideways(page, server, user, axe):
     def check():
         assert page.driver.execute_async_script(_FINDINGS) == []
