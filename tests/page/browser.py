@@ -33,13 +33,16 @@ def launch(name):
         options = webdriver.ChromeOptions()
         options.binary_location = _program("chromium", "google-chrome")
         service = webdriver.ChromeService(_program("chromedriver"))
-        options.add_argument("--disable-component-update")
+        # Without a screen, animations and an emulated GPU only cost time.
+        for flag in ("force-prefers-reduced-motion", "disable-gpu", "disable-component-update"):
+            options.add_argument(f"--{flag}")
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             options.add_argument("--no-sandbox")
     else:
         options = webdriver.FirefoxOptions()
         options.binary_location = _program("firefox-esr", "firefox")
         service = webdriver.FirefoxService(_program("geckodriver"))
+        options.set_preference("ui.prefersReducedMotion", 1)
     options.add_argument("--headless")
     options.enable_bidi = True
     driver = (webdriver.Chrome if name == "chromium" else webdriver.Firefox)(options, service)
