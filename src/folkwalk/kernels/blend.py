@@ -46,6 +46,7 @@ class ItemFactors(NamedTuple):
 
 class Prior(NamedTuple):
     scores: Array
+    popularity: Array  #: which each query weighs for itself
     default_candidates: Array  #: the items that are always candidates
 
 
@@ -146,6 +147,7 @@ def blend(
     own_walks: float,
     item_factors: ItemFactors,
     prior: Prior,
+    popularity_weights: Array,
     marks: Array,
     solutions: Array,
     candidates: FilterArrays,
@@ -162,7 +164,7 @@ def blend(
     divided by. `marks` is zero between calls.
     """
     totals, listed, sums = scratch.totals, scratch.work_nodes, scratch.work_values
-    priors, default_candidates = prior
+    priors, popularity, default_candidates = prior
     factors, best_roots = item_factors.factors, item_factors.best_roots
     for query in range(len(nodes)):
         walk(code, seeds, query, scratch)
@@ -201,10 +203,12 @@ def blend(
             for place in range(first, min(first + _CHUNK, reached)):
                 coming = listed[np.uint64(min(place + _AHEAD, reached - 1))]
                 prefetch_entry(priors, coming)
+                prefetch_entry(popularity, coming)
                 prefetch_entry(best_roots, coming)
                 prefetch_entry(totals, coming)
                 node = listed[np.uint64(place)]
                 total, best_root = totals[node] + priors[node], best_roots[node]
+                total += popularity_weights[query] * popularity[node]
                 totals[node], marks[node] = 0, 0
                 listed[hopeful], sums[hopeful] = node, total
                 most = total + best_root * (most_linear * best_root + most_root)

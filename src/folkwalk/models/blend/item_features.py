@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 
@@ -25,3 +26,8 @@ def popularity_features(
         "tag_count:log": 0.3 * np.log1p(tag_mass),
         "tag_count:none": (tag_mass == 0) & (weighted.item_tags.matrix.edges > 0),
     }
+
+
+def history_lengths(items: Sparse) -> Array:
+    """For each query, from -1 for two items to 1 for 150. Popularity's weight changes with it."""
+    return np.asarray(np.clip((np.log1p(items.lengths()) - 3) / 2, -1, 1), np.float32)

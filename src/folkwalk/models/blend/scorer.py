@@ -15,6 +15,7 @@ from folkwalk.kernels.jit import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.blend.history import History
+from folkwalk.models.blend.item_features import history_lengths
 from folkwalk.models.blend.origins import factor_origins, own_origins, strongest
 from folkwalk.models.blend.priors import ItemPriors
 from folkwalk.models.blend.routes import FACTOR_SCORES, PARTS, ROUTES
@@ -70,7 +71,13 @@ class BlendScorer(WalkScorer):
         self._local = threading.local()
 
         self._priors = priors or ItemPriors(weighted, weights, factors.lengths)
-        self._prior = Prior(self._priors.total, self._priors.default_candidates)
+
+        def popularity() -> Array:
+            logs = 0.3 * np.log1p(weighted.savers)
+            return np.asarray(logs - logs.sum() / max(len(logs), 1))
+
+        above_average = weighted.per_item("prior/above_average", popularity)
+        self._prior = Prior(self._priors.total, above_average, self._priors.default_candidates)
 
     def answering(self, queries: Queries) -> "BlendScorer":
         return self._for_likeness if queries.likeness else self
@@ -150,6 +157,8 @@ class BlendScorer(WalkScorer):
             parts["own"] = own.at(entries, items.indices)
             reached |= had
         parts |= {part: values[items.indices] for part, values in self._priors.parts.items()}
+        leaning = self._popularity_weights(queries)[entries] * self._prior.popularity[items.indices]
+        parts["popularity"] = parts["popularity"] + leaning
         by_default = np.isin(items.indices, self._prior.default_candidates)
         reached |= by_default & ~queries.are_blank()[entries]
         return {part: values * reached for part, values in parts.items()}
@@ -225,6 +234,7 @@ class BlendScorer(WalkScorer):
             self._weights["own:walks"],
             self._factors,
             self._prior,
+            self._popularity_weights(queries),
             *self._scratch(),
             candidates.arrays(),
             nodes,
@@ -241,6 +251,9 @@ class BlendScorer(WalkScorer):
         return BlendScorer(
             self.graph, weighted, directions(self._factors), weights, self._beam, priors
         )
+
+    def _popularity_weights(self, queries: Queries) -> Array:
+        return history_lengths(queries.items) * np.float32(self._weights["popularity:history"])
 
     def _unfiltered(self, queries: Queries) -> CandidateFilter:
         return CandidateFilter(self.graph.rows.item_available, queries.seen)

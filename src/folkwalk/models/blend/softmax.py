@@ -7,7 +7,7 @@ import numpy as np
 from folkwalk.kernels.jit import Array
 from folkwalk.runtime.threads import one_blas_thread
 
-_SHRINKAGE = 3.0
+_SHRINKAGE = 2.0
 _FREE_SCALE = 0.9
 _MOST_STEPS = 20
 # Stop once a step promises less log-likelihood than this, which no ranking would show.

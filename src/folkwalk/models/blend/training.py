@@ -105,6 +105,7 @@ def _for_own_items(weights: Weights, found: TrainingSet) -> dict[str, float]:
     together = logsumexp(sum(scores(new)), axis=1, b=new.counts + 1e-30, keepdims=True)
     # An item's own features count once as they do for anyone, and once more with these weights.
     features = {f"own:{n.removeprefix('own:')}": v for n, v in own.features.items()}
+    del features["own:popularity:history"]
     features["own:walks"] = walked
     features = {name: np.pad(values, ((0, 0), (0, 1))) for name, values in features.items()}
     hits = np.hstack([own.hits * own.counts, new.hits.sum(axis=1, keepdims=True)])

@@ -11,7 +11,7 @@ from folkwalk.graph.sparse import Sparse
 from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
-from folkwalk.models.blend.item_features import popularity_features
+from folkwalk.models.blend.item_features import history_lengths, popularity_features
 from folkwalk.models.blend.questions import Questions
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.timeline import Timeline
@@ -30,6 +30,8 @@ _THINNING = (32, 1), (96, 4), (_CANDIDATES, 12)
 _MISSES = 56  # what that leaves
 _ROOM_FOR_HITS = 16  # where histories are of a usual length
 _QUESTIONS_A_TASK = 128
+# The first questions show how many it takes for the roots of their hits to add up to this.
+_FIRST_QUESTIONS, _EVIDENCE = 512, 1500
 _COLD_START_QUESTIONS = 1000
 
 
@@ -108,13 +110,21 @@ class TrainingSetBuilder:
 
     def walked(self, scorer: BlendScorer, with_own: bool) -> TrainingSet:
         """From each question's best items by a scorer of `rest`, the newest, and the user's own."""
-        tasks = spans(len(self._asked.users), _QUESTIONS_A_TASK)
-        parts = in_parallel(
-            lambda span: self._extract(scorer, np.arange(span.start, span.stop), with_own * _OWN),
-            tasks,
-            self._rest.graph.threads,
-        )
-        return TrainingSet.joined(list(track(parts, len(tasks), "Learning weights")))
+        order = np.argsort(self._lots, kind="stable")
+
+        def extracted(numbers: Array) -> list[TrainingSet]:
+            tasks = spans(len(numbers), _QUESTIONS_A_TASK)
+            parts = in_parallel(
+                lambda span: self._extract(scorer, numbers[span], with_own * _OWN),
+                tasks,
+                self._rest.graph.threads,
+            )
+            return list(track(parts, len(tasks), "Learning weights"))
+
+        first = extracted(order[:_FIRST_QUESTIONS])
+        evidence = sum(np.sqrt(part.new.hits.sum(axis=1)).sum() for part in first)
+        needed = int(_FIRST_QUESTIONS * _EVIDENCE / max(evidence, 1))
+        return TrainingSet.joined(first + extracted(order[_FIRST_QUESTIONS:needed]))
 
     def unwalked(self) -> Examples:
         """From the most saved items and the newest, all that a cold-start user can be shown."""
@@ -145,6 +155,8 @@ class TrainingSetBuilder:
         def examples(columns: Array, counts: Array) -> Examples:
             places = rows[:, None], columns
             features = self._item_features(items[places], numbers[rows])
+            lengths = history_lengths(queries.items)[rows, None]
+            features["popularity:history"] = features["popularity:log"] * lengths
             found = scores[rows[:, None], :, columns].transpose(0, 2, 1)
             return Examples(hits[places], counts, features, found)
 
