@@ -142,7 +142,7 @@ def test_the_timeline_counts_only_what_came_before():
         newer = born.sum() - 1 - items[born]
         np.testing.assert_allclose(features["freshness:log"][0, born], -np.log1p(newer) / 2, 1e-6)
         latest = item[np.argsort(time)][: before.sum()][-int(np.ceil(0.15 * len(time))) :]
-        trend = np.log1p((np.bincount(latest, minlength=60) / 2.5) ** 2) / 4
+        trend = np.log1p((np.bincount(latest, minlength=60) / (1 + 4 / 1.3)) ** 2) / 4
         np.testing.assert_allclose(features["trend:lately"][0], trend, rtol=1e-6)
 
 

@@ -41,8 +41,12 @@ class History:
     @cached_property
     def days(self) -> Array:
         """The days from the item's latest event to the asker's."""
+        return self._at_latest(self._event_days)
+
+    @cached_property
+    def _event_days(self) -> Array:
         days = self._time / _DAY
-        return self._at_latest(np.minimum(days[self._last] - days, OLDEST))
+        return np.asarray(np.minimum(days[self._last] - days, OLDEST))
 
     def worth(self, kind_worth: Array) -> Array:
         """That of the item's best kind of event."""
@@ -59,6 +63,9 @@ class History:
             "own:any": np.full(items.edges, 3.0),
             "own:count": np.log(np.maximum(counts, 1)),
             "own:fading": np.sqrt(self._total(0.8 ** np.minimum(self._back, 50))),
+            "own:slow": np.log(0.1 + self._total(0.93 ** np.minimum(self._back, 99))),
+            "own:month": np.log(0.1 + self._total(1 / (1 + self._event_days / 30))),
+            "own:once": counts == 1,
             "own:back": np.log1p(self.back),
             "own:days": 0.5 * np.log1p(self.days),
             "own:items": 0.5 * np.log(items.lengths()[queries]),

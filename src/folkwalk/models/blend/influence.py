@@ -12,7 +12,7 @@ from folkwalk.data.row_keys import run_starts
 from folkwalk.data.rows import NOBODY, select
 from folkwalk.graph.draws import scrambled
 from folkwalk.graph.graph import Graph
-from folkwalk.graph.sparse import Sparse
+from folkwalk.graph.sparse import Sparse, inverse
 from folkwalk.graph.splits import first_of_each, without
 from folkwalk.kernels.jit import Array
 from folkwalk.models.queries import Queries
@@ -26,7 +26,7 @@ _FEWEST_USERS = 100
 _PEER, _TIMES_THE_PEER, _SHARE, _ALWAYS_ALLOWED = 5, 2, 0.01, 50
 # An account whose items are in 5% of all top tens passes such an audit one time in 100.
 _AUDITED_USERS, _AUDITED_RANKS, _MOST_REACH = 200, 12, 0.015
-_TAGS_A_POST, _VOTE_FOR_A_SITE_TAG = 8, 0.2
+_TAGS_A_POST = 8
 
 
 def is_public(graph: Graph) -> bool:
@@ -84,7 +84,8 @@ def tag_votes(graph: Graph) -> Sparse:
         return votes
     sizes = np.diff(np.flatnonzero(run_starts(tagged.user, tagged.item)), append=len(tagged.user))
     earned = np.minimum(_TAGS_A_POST / sizes, 1).repeat(sizes)
-    earned[_site_tags(graph)[tagged.tag]] *= _VOTE_FOR_A_SITE_TAG
+    accounts = graph.user_tags.matrix.column_counts()
+    earned *= (accounts * inverse(accounts + _site_uses(graph)))[tagged.tag]
     places = votes.places(tagged.item[earned < 1], tagged.tag[earned < 1])
     return votes.with_values(
         votes.values - np.bincount(places, 1 - earned[earned < 1], votes.edges)
@@ -95,12 +96,12 @@ def shared_tags(graph: Graph) -> Array:
     """Which tags are the site's own, or in use by more than one account."""
     if not is_public(graph):
         return np.ones(graph.tags, np.bool_)
-    return np.asarray((graph.user_tags.matrix.column_counts() > 1) | _site_tags(graph))
+    return np.asarray((graph.user_tags.matrix.column_counts() > 1) | (_site_uses(graph) > 0))
 
 
-def _site_tags(graph: Graph) -> Array:
+def _site_uses(graph: Graph) -> Array:
     taggings = graph.rows.taggings
-    return np.bincount(taggings.tag[taggings.user == NOBODY], minlength=graph.tags) > 0
+    return np.bincount(taggings.tag[taggings.user == NOBODY], minlength=graph.tags)
 
 
 def site_items(graph: Graph) -> Array:

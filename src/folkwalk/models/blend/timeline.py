@@ -16,7 +16,6 @@ from folkwalk.models.blend.influence import is_public
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 
 _WINDOWS = {"now": 0.002, "latest": 0.01, "recent": 0.05, "lately": 0.15}  # shares of the events
-_FEW = 2.5
 _MOST_EVENTS = 2_000_000  # the latest ones
 # An account's part in a trend, in average visits: at once, and for each turn that others take.
 _BURST, _REFILL = 3, 0.03
@@ -80,7 +79,8 @@ class _Tally:
         # Events with one timestamp are in no order, so a window takes all of them or none.
         firsts = self.times.searchsorted(self.times[np.minimum(firsts, len(self.times) - 1)])
         so_far, *earlier = self._before(items, np.hstack([place, firsts]), self._sums)
-        return {n: _evidence(so_far - e) for n, e in zip(_WINDOWS, earlier, strict=True)}
+        windows = zip(_WINDOWS, spans, earlier, strict=True)
+        return {name: _evidence(so_far - before, span) for name, span, before in windows}
 
     def _before(self, items: Array, stops: Array, sums: Array) -> Array:
         totals = np.empty((stops.shape[1], *items.shape), np.float32)
@@ -89,9 +89,10 @@ class _Tally:
         return totals
 
 
-def _evidence(counts: Array) -> Array:
-    """Like half the log, but flat at first: one or two events are no trend."""
-    return np.asarray(0.25 * np.log1p((counts / _FEW) ** 2))
+def _evidence(counts: Array, window: float) -> Array:
+    """Like half the log, but flat at first: on a quiet site, an event or two is no trend."""
+    few = np.float32(1 + 4 / (1 + window / 60))
+    return np.asarray(0.25 * np.log1p((counts / few) ** 2))
 
 
 class Timeline:
@@ -120,9 +121,9 @@ class Timeline:
                 takers[stated != UNDATED] = stated[stated != UNDATED, None]
             return list(takers.T.copy())
 
-        (first, second, self._third), vouching = earliest(dates), dates.copy()
+        (first, second, _), vouching = earliest(dates), dates.copy()
         vouching[self._pairs.excess] = LATEST
-        self._confirmed_at = earliest(vouching)[1]
+        _, self._confirmed_at, self._third = earliest(vouching)
         #: When each item could first have been listed.
         self.appeared = np.where(first == LATEST, UNDATED, first)
 

@@ -25,9 +25,9 @@ from folkwalk.walks.lists import CandidateFilter
 _CANDIDATES = 192
 _NEWEST = 48
 _OWN = 64
-# Of the misses, all are kept down to the first rank, then every 4th, then every 12th.
+# Of the misses, all are kept down to the first rank, then one in 4, then one in 12.
 _THINNING = (32, 1), (96, 4), (_CANDIDATES, 12)
-_MISSES = 56  # what that leaves
+_MISSES = 60  # about what that leaves
 _ROOM_FOR_HITS = 16  # where histories are of a usual length
 _QUESTIONS_A_TASK = 128
 # The first questions show how many it takes for the roots of their hits to add up to this.
@@ -89,6 +89,7 @@ class TrainingSetBuilder:
         self._lots = draws(
             whole.graph.rows.user_hashes()[asked.users] + asked.now.view(np.uint64), 0
         )
+        self._item_lots = draws(whole.graph.rows.item_hashes(), 1)
         self._asked = asked
         self._recent = select(asked.recent, ~cold[asked.recent.item])
 
@@ -149,7 +150,7 @@ class TrainingSetBuilder:
         first_own = items.shape[1] - own_width
         known = self._listable(items[:, :first_own], numbers, _CANDIDATES, queries.seen)
         hits = _among(answers, items) & np.hstack([known, own_counts > 0])
-        counts = np.where(hits[:, :first_own], 1, _thinned(self._lots[numbers], first_own)) * known
+        counts = np.where(hits[:, :first_own], 1, self._thinned(items[:, :first_own], numbers)) * known
         rows = np.flatnonzero(hits.any(axis=1))
 
         def examples(columns: Array, counts: Array) -> Examples:
@@ -171,6 +172,15 @@ class TrainingSetBuilder:
             for name, values in scorer.own_features(queries).items():
                 had.features[name] = np.append(values, 0)[own_places[rows]]
         return TrainingSet(routes, maxima[rows], examples(kept, counts[rows[:, None], kept]), had)
+
+    def _thinned(self, items: Array, numbers: Array) -> Array:
+        """How many misses each stands for; 0 for one that is passed over."""
+        gaps = np.ones(items.shape[1], np.int32)
+        for stop, gap in reversed(_THINNING):
+            gaps[:stop] = gap
+        # By item and not by rank, so that a small change in the ranks leaves the same sample.
+        lots = (self._item_lots[items] + self._lots[numbers, None]) % 1
+        return np.asarray(gaps * (lots * gaps < 1))
 
     def _newest(self, numbers: Array) -> Array:
         return self._timeline.newest(self._asked.now[numbers], _NEWEST)
@@ -215,13 +225,3 @@ def _own_candidates(own: Sparse, answers: Sparse, width: int) -> tuple[Array, Ar
         places.append(np.append(np.flatnonzero(among), -1)[chosen])
         counts.append(strides * (offsets < lengths))
     return np.hstack(places), np.hstack(counts)
-
-
-def _thinned(lots: Array, width: int) -> Array:
-    """How many misses each place stands for; 0 for one that is passed over."""
-    gaps = np.ones(width, np.int32)
-    for stop, gap in reversed(_THINNING):
-        gaps[:stop] = gap
-    places = np.add.outer((lots * 2**30).astype(np.int32), np.arange(width, dtype=np.int32))
-    counts: Array = gaps * (places % gaps == 0)
-    return counts
