@@ -1,11 +1,12 @@
 """Seeded, made-up data of any size, shaped like a real site's.
 
-python -m benchmarks.generate EDGES FOLDER
+python -m benchmarks.generate EDGES FOLDER [--dated]
 
 Activity and popularity follow power laws. Items fall into topics, and topics into genres; a user
 draws mostly from two topics and their genres, and has friends there. A few tags are on a tenth of
 all items, and a few users hold 100,000 items (or half of a smaller catalogue). Of the distinct
 edges, 80% are saves, 15% taggings and 5% friendships. `test.parquet` has further saves, held out.
+Dated saves are views, carts and purchases, in the month after their user came, within one year.
 """
 
 import sys
@@ -65,6 +66,14 @@ class Site:
         user, item = np.divmod(np.concatenate([keys, *giants]), self.items)
         return pl.DataFrame({"user_id": user, "item_id": item})
 
+    def dated(self, saves: pl.DataFrame) -> pl.DataFrame:
+        days = 335 * self.random.random(self.users + GIANT_USERS)[saves["user_id"].to_numpy()]
+        days += 30 * self.random.random(len(saves), np.float32)
+        seconds = pl.Series((1.7e9 + days * 86_400).astype(np.int64))
+        kinds = pl.Series(["view"] * 7 + ["cart"] * 2 + ["purchase"], dtype=pl.Categorical)
+        events = kinds.gather(self.random.integers(10, size=len(saves), dtype=np.uint32))
+        return saves.with_columns(timestamp=pl.from_epoch(seconds), event=events)
+
     def taggings(self, saves: pl.DataFrame, count: int) -> pl.DataFrame:
         posts = saves.sample(count // 2, seed=0)
         rows = pl.concat([posts] * 3)
@@ -95,7 +104,7 @@ def distinct(keys: np.ndarray) -> np.ndarray:
     return keys[np.diff(keys, prepend=-1) != 0]
 
 
-def generate(edges: int, folder: Path, seed: int = 0) -> None:
+def generate(edges: int, folder: Path, seed: int = 0, dated: bool = False) -> None:
     site = Site(edges, seed)
     saves = site.saves(int(0.8 * edges))
     tested = site.random.choice(site.users, min(TEST_USERS, site.users), replace=False)
@@ -104,7 +113,7 @@ def generate(edges: int, folder: Path, seed: int = 0) -> None:
     )
     saves, test = saves.filter(~hidden), saves.filter(hidden)
     tables = {
-        "saves": saves,
+        "saves": site.dated(saves) if dated else saves,
         "tags": site.taggings(saves, int(0.15 * edges)),
         "friends": site.friendships(int(0.05 * edges)),
         "test": test,
@@ -118,4 +127,4 @@ def generate(edges: int, folder: Path, seed: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    generate(int(float(sys.argv[1])), Path(sys.argv[2]))
+    generate(int(float(sys.argv[1])), Path(sys.argv[2]), dated="--dated" in sys.argv)

@@ -1,6 +1,6 @@
 """Read, fit, save, load, query and batch on generated data, beside implicit's ALS at its defaults.
 
-python -m benchmarks.scale FOLDER 1e6 1e7 1e8 [--only fit,query,command,implicit]
+python -m benchmarks.scale FOLDER 1e6 1e7 1e8 [--dated] [--only fit,query,command,implicit]
 
 Data and models are kept in FOLDER. Each stage runs in its own process, so peaks are its own.
 """
@@ -120,7 +120,7 @@ def als(folder: Path) -> Figures:
     from implicit.cpu.als import AlternatingLeastSquares
 
     threadpool_limits(1, "blas")
-    user, item = (column.to_numpy() for column in pl.read_parquet(folder / "saves.parquet"))
+    user, item = pl.read_parquet(folder / "saves.parquet")["user_id", "item_id"].to_numpy().T
     matrix = sp.csr_matrix((np.ones(len(user), np.float32), (user, item)))
     figures: Figures = {}
     model = AlternatingLeastSquares(num_threads=THREADS, random_state=0)
@@ -141,14 +141,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("sizes", nargs="+", type=lambda text: int(float(text)))
     parser.add_argument("--only", default=",".join(stages))
+    parser.add_argument("--dated", action="store_true")
     arguments = parser.parse_args()
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
         for edges in arguments.sizes:
-            folder = arguments.folder / str(edges)
+            folder = arguments.folder / f"{edges}{'-dated' * arguments.dated}"
             if not (folder / "test.parquet").exists():
-                pool.submit(generate, edges, folder).result()
+                pool.submit(generate, edges, folder, dated=arguments.dated).result()
             for stage in map(stages.__getitem__, arguments.only.split(",")):
                 for name, figure in pool.submit(stage, folder).result().items():
                     print(f"{edges:>12,} edges  {name:<32} {figure:,.4g}", flush=True)

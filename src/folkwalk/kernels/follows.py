@@ -45,14 +45,19 @@ def count_near(
                     if not gap_weights[side, gap]:
                         continue
                     first, last = visits.indptr[other], visits.indptr[other + 1]
-                    step = 1 + (last - first - 1) // _MOST_OF_A_VISIT
+                    step = 1
+                    if last - first > _MOST_OF_A_VISIT:  # dividing costs more than a small visit
+                        step += (last - first - 1) // _MOST_OF_A_VISIT
+                        first += (occurrence - start) % step
                     weight = occurrences.values[occurrence] * gap_weights[side, gap] * stride * step
-                    for place in range(first + (occurrence - start) % step, last, step):
-                        near = visits.indices[place]
-                        touched[met] = near
+                    room -= last - first
+                    while first < last:
+                        place = np.uint64(first)
+                        first += step
+                        near = np.uint32(visits.indices[place])
+                        touched[np.uint64(met)] = near
                         met += totals[near] == 0
                         totals[near] += weight * visits.values[place]
-                    room -= last - first
         totals[item] = 0
 
         for place in range(met):

@@ -209,6 +209,10 @@ def _prior(root: float, linear: float, confidence: float = 0) -> dict[str, float
 # No history shows what an explicit seed is worth, so this is set by judgement and never moves.
 _EXPLICIT = _prior(6, 3)
 
+# What is learned of popularity mostly offsets the walks' own liking for it. So someone whose items
+# nobody shares, and for whom the walks find little, would get the most obscure items without this.
+_ISOLATED = 1.5
+
 _UNUSED: dict[str, float] = {}
 
 # fmt: off
@@ -264,8 +268,8 @@ FACTOR_SCORES = (
 )
 _OTHER_PARTS = (
     Part("popularity", "popularity", "saves",
-         {"log": -0.9, "squared": 1.4, "none": 0.6, "taggers": 0.3},
-         {"log": -1.5, "squared": 0.1, "history": -0.7}),
+         {"log": -0.9, "squared": 1.4, "taggers": 0.3, "isolated": _ISOLATED},
+         {"log": -1.5, "squared": 0.1, "history": -0.7, "isolated": _ISOLATED}),
     Part("tag_count", "tag count", "tags", {"log": -1.0, "none": 0.5}, {"log": -0.5, "none": 0.1}),
     Part("freshness", "freshness", "dates", {"log": 0.1}, {"log": 0.3, "newest": 0.1}),
     Part("trend", "trend", "dates",

@@ -253,7 +253,15 @@ class BlendScorer(WalkScorer):
         )
 
     def _popularity_weights(self, queries: Queries) -> Array:
-        return history_lengths(queries.items) * np.float32(self._weights["popularity:history"])
+        items, weights = queries.items, self._weights
+        linked = items.among(self._is_linked).lengths() > 0
+        by_history = history_lengths(items) * np.float32(weights["popularity:history"])
+        return np.where(linked, by_history, np.float32(weights["popularity:isolated"]))
+
+    @cached_property
+    def _is_linked(self) -> Array:
+        """The items that more than one user holds."""
+        return self.weighted.graph.holders > 1
 
     def _unfiltered(self, queries: Queries) -> CandidateFilter:
         return CandidateFilter(self.graph.rows.item_available, queries.seen)

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from folkwalk.kernels.jit import Array
-from folkwalk.runtime.threads import one_blas_thread
+from folkwalk.runtime.threads import one_blas_thread, spans
 
 _SHRINKAGE = 2.0
 _FREE_SCALE = 0.9
 _MOST_STEPS = 20
+_CANDIDATES_A_PIECE = 2048  # their features stay in the processor's cache
 # Stop once a step promises less log-likelihood than this, which no ranking would show.
 _NEGLIGIBLE = 0.5
 
@@ -29,9 +30,9 @@ def fit_softmax(
     """
     start = np.array([prior.get(name, 0.0) for name in features])
     rows = hits.any(axis=1)
-    stacked = np.array(
-        [values if rows.all() else values[rows] for values in features.values()], np.float32
-    )
+    stacked = np.empty((len(start), np.count_nonzero(rows), hits.shape[1]), np.float32)
+    for place, values in enumerate(features.values()):
+        stacked[place] = values if rows.all() else values[rows]
     offsets = np.where(counts > 0, known + np.log(np.maximum(counts, 1)), -1e30)
     hits, offsets = hits[rows], offsets[rows].astype(np.float32)
     flat = stacked.reshape(len(start), -1)
@@ -56,8 +57,10 @@ def fit_softmax(
         for _ in range(_MOST_STEPS):
             gradient = flat @ (chances * totals - targets).ravel() + penalty @ (weights - start)
             means = np.einsum("fuc,uc->fu", stacked, chances) * np.sqrt(totals.T)
-            weighted = flat * np.sqrt(chances * totals).ravel()
-            curvature = (weighted @ weighted.T).astype(float) - means @ means.T
+            roots, curvature = np.sqrt(chances * totals).ravel(), -(means @ means.T).astype(float)
+            for span in spans(len(roots), _CANDIDATES_A_PIECE):
+                weighted = flat[:, span] * roots[span]
+                curvature += weighted @ weighted.T
             step = np.linalg.solve(curvature + penalty, gradient)
             if gradient @ step < 2 * _NEGLIGIBLE:
                 weights = weights - step

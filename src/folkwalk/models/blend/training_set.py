@@ -150,7 +150,9 @@ class TrainingSetBuilder:
         first_own = items.shape[1] - own_width
         known = self._listable(items[:, :first_own], numbers, _CANDIDATES, queries.seen)
         hits = _among(answers, items) & np.hstack([known, own_counts > 0])
-        counts = np.where(hits[:, :first_own], 1, self._thinned(items[:, :first_own], numbers)) * known
+        counts = (
+            np.where(hits[:, :first_own], 1, self._thinned(items[:, :first_own], numbers)) * known
+        )
         rows = np.flatnonzero(hits.any(axis=1))
 
         def examples(columns: Array, counts: Array) -> Examples:
@@ -203,7 +205,10 @@ class TrainingSetBuilder:
             warm = savers > 0
             savers = self._timeline.savers(items, now) * warm
             dated |= {name: v * warm for name, v in dated.items() if name.startswith("trend")}
-        return popularity_features(self._rest, items, savers, self._factor_lengths) | dated
+        features = popularity_features(self._rest, items, savers, self._factor_lengths) | dated
+        # Items that were hidden whole are taken far more often than those that nobody ever held.
+        del features["popularity:none"]
+        return features
 
 
 def _among(rows: Sparse, items: Array) -> Array:
