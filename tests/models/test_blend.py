@@ -195,7 +195,8 @@ def test_noise_among_real_tags_is_told_from_them():
     noise = tags.with_columns(pl.col("tag").shuffle(seed=0).str.replace("club", "noise"))
     data = fw.Dataset(saves, pl.concat([tags, synonyms, noise]))
     is_noise = data.tag_names.series.str.starts_with("noise").to_numpy()
-    worth = tag_worth(Graph(data.rows))
+    graph = Graph(data.rows)
+    worth = tag_worth(graph, graph.item_tags.matrix)
     assert (worth[~is_noise] == 1).all()
     assert np.mean(worth[is_noise] < 0.5) > 0.6
 

@@ -22,11 +22,11 @@ from folkwalk.walks.lists import CandidateFilter
 
 # With fewer users, one of them may well be the only source of something.
 _FEWEST_USERS = 100
-# An account may have twice the rows of the fifth busiest, or a hundredth of all the others'.
-_PEER, _TIMES_THE_PEER, _SHARE, _ALWAYS_ALLOWED = 5, 2, 0.01, 50
+# An account may have a quarter more rows than the fifth busiest, or a hundredth of all the others'.
+_PEER, _TIMES_THE_PEER, _SHARE, _ALWAYS_ALLOWED = 5, 1.25, 0.01, 30
 # An account whose items are in 5% of all top tens passes such an audit one time in 100.
 _AUDITED_USERS, _AUDITED_RANKS, _MOST_REACH = 200, 12, 0.015
-_TAGS_A_POST = 8
+_TAGS_A_POST, _LEAST_VOTE = 8, 0.05
 
 
 def is_public(graph: Graph) -> bool:
@@ -87,9 +87,10 @@ def tag_votes(graph: Graph) -> Sparse:
     accounts = graph.user_tags.matrix.column_counts()
     earned *= (accounts * inverse(accounts + _site_uses(graph)))[tagged.tag]
     places = votes.places(tagged.item[earned < 1], tagged.tag[earned < 1])
-    return votes.with_values(
+    votes = votes.with_values(
         votes.values - np.bincount(places, 1 - earned[earned < 1], votes.edges)
     )
+    return votes.where(votes.values > _LEAST_VOTE)
 
 
 def shared_tags(graph: Graph) -> Array:

@@ -41,12 +41,11 @@ def tag_trust(graph: Graph, seed: int) -> float:
     return float(np.interp(lift, [_LIFT_OF_NOISE, _LIFT_OF_REAL_TAGS], [0, 1]))
 
 
-def tag_worth(graph: Graph) -> Array:
+def tag_worth(graph: Graph, item_tags: Sparse) -> Array:
     """A factor for each tag: small if its items share their other tags only by chance.
 
     A tag on one item leads nowhere, so it is worth 0.
     """
-    item_tags = graph.item_tags.matrix
     tagged = item_tags.column_counts()
     worth = (tagged > 1).astype(np.float32)
     judged = np.flatnonzero(tagged >= _FEWEST_ITEMS)

@@ -111,21 +111,16 @@ class Timeline:
             return
         dates = np.zeros(0, np.int64) if times is None else times
         self._pairs = _Tally(weighted, pairs.row_of_each_edge(), pairs.indices, dates)
-
-        def earliest(dates: Array) -> list[Array]:
-            takers: Array = np.full((graph.items, 3), UNDATED if times is None else LATEST)
-            keep_earliest(pairs.indices[: len(dates)], frozen(dates), takers)
-            if not is_public(graph):
-                takers[:, 1:] = takers[:, :1]
-            if stated is not None:
-                takers[stated != UNDATED] = stated[stated != UNDATED, None]
-            return list(takers.T.copy())
-
-        (first, second, _), vouching = earliest(dates), dates.copy()
-        vouching[self._pairs.excess] = LATEST
-        _, self._confirmed_at, self._third = earliest(vouching)
-        #: When each item could first have been listed.
-        self.appeared = np.where(first == LATEST, UNDATED, first)
+        takers: Array = np.full((graph.items, 3), UNDATED if times is None else LATEST)
+        dates = dates.copy()
+        dates[self._pairs.excess] = LATEST
+        keep_earliest(pairs.indices[: len(dates)], dates, takers)
+        if not is_public(graph):
+            takers[:, 1:] = takers[:, :1]
+        if stated is not None:
+            takers[stated != UNDATED] = stated[stated != UNDATED, None]
+        first, second, third = (takers[:, place].copy() for place in range(3))
+        self._confirmed_at, self._third = second, third
 
         births: Array = np.where(self._third < LATEST, second, first)
         births[self._confirmed_at == LATEST] = LATEST

@@ -60,9 +60,9 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
             weights = replace(weights, kinds=kind_worth(rest, asked, fitted["factors"]))
         factors = factorisation.for_queries(fitted)
         builder = TrainingSetBuilder(whole, rest, factors.lengths, asked, cold)
+        scorer = BlendScorer(rest.graph, rest, factors, weights, beam)
         if builder.dated:
             weights = replace(weights, cold_start=_for_cold_start(builder.unwalked(), weights))
-        scorer = BlendScorer(rest.graph, rest, factors, weights, beam)
         found.append(builder.walked(scorer, whole.hyperparameters.repeats))
         if builder.dated:  # only one set of pairs is the latest
             break

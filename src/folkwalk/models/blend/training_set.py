@@ -194,8 +194,9 @@ class TrainingSetBuilder:
             known[:, :first_newest] &= ~self._timeline.among_newest(
                 items[:, :first_newest], self._asked.now[numbers], _NEWEST
             )
+        if (appeared := self._whole.graph.rows.item_time) is not None and self.dated:
             # Strictly before, since an item may be dated by the very event that is hidden.
-            known &= self._timeline.appeared[items] < self._asked.now[numbers, None]
+            known &= appeared[items] < self._asked.now[numbers, None]
         return known
 
     def _item_features(self, items: Array, numbers: Array) -> dict[str, Array]:

@@ -39,13 +39,15 @@ class WeightedGraph:
             targets.shape,
             lambda: strengths(graph.user_items.matrix, targets.matrix, saves_apart),
         )
-        self.tag_worth = worth = self.per_tag(
-            "tag_worth",
-            lambda: whole.tag_worth if whole else tag_worth(graph) * influence.shared_tags(graph),
-        )
         self.tag_votes = votes = graph.relation(
             "blend/tag_votes", graph.item_tags.shape, lambda: influence.tag_votes(graph)
         )
+
+        def judged() -> Array:
+            return np.asarray(tag_worth(graph, votes.matrix) * influence.shared_tags(graph))
+
+        self.tag_worth: Array = whole.tag_worth if whole else self.per_tag("tag_worth", judged)
+        worth = self.tag_worth
         self.item_tags = votes.derive("blend", lambda m: m.logged().scale_columns(worth))
 
         self._whole = whole
@@ -146,7 +148,7 @@ class WeightedGraph:
 
     @cached_property
     def tagged_items(self) -> Array:
-        return self.per_tag("tagged_items", lambda: self.graph.item_tags.matrix.column_counts())
+        return self.per_tag("tagged_items", lambda: self.tag_votes.matrix.column_counts())
 
     def idf(self, power: float) -> Array:
         """Each tag's inverse document frequency, to a power."""
