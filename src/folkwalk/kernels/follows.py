@@ -52,12 +52,12 @@ def count_near(
                     weight = occurrences.values[occurrence] * gap_weights[side, gap] * stride * step
                     room -= last - first
                     while first < last:
-                        place = np.uint64(first)
+                        entry = np.uint64(first)
                         first += step
-                        near = np.uint32(visits.indices[place])
+                        near = np.uint32(visits.indices[entry])
                         touched[np.uint64(met)] = near
                         met += totals[near] == 0
-                        totals[near] += weight * visits.values[place]
+                        totals[near] += weight * visits.values[entry]
         totals[item] = 0
 
         for place in range(met):

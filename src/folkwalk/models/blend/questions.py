@@ -13,7 +13,7 @@ from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.timeline import pair_times
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 
-_QUESTIONS = 3000  # twice as many gained nothing on validation data, and half lost 0.6%
+_FEWEST_QUESTIONS, _MOST_QUESTIONS = 3000, 8000  # between those, one for every three users
 _COLD_SHARE = 0.04
 
 
@@ -43,7 +43,8 @@ def questions(whole: WeightedGraph, seed: int) -> Questions:
         return Questions(holdout.users, holdout.now, holdout.hidden, nothing, holdout.pairs)
 
     lots = scrambled(graph.rows.user_hashes(), seed)
-    users, now = last_visits(events, whole.reaches_goal(events), _QUESTIONS, lots)
+    count = min(max(graph.users // 3, _FEWEST_QUESTIONS), _MOST_QUESTIONS)
+    users, now = last_visits(events, whole.reaches_goal(events), count, lots)
     cutoffs = np.full(graph.users, LATEST)
     np.minimum.at(cutoffs, users, now)
     asked = rows_of(events, np.unique(users))

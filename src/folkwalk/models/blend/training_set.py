@@ -31,7 +31,7 @@ _MISSES = 60  # about what that leaves
 _ROOM_FOR_HITS = 16  # where histories are of a usual length
 _QUESTIONS_A_TASK = 128
 # The first questions show how many it takes for the roots of their hits to add up to this.
-_FIRST_QUESTIONS, _EVIDENCE = 512, 1500
+_FIRST_QUESTIONS, _EVIDENCE = 512, 2200
 _COLD_START_QUESTIONS = 1000
 
 
