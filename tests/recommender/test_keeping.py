@@ -153,3 +153,8 @@ def test_an_update_with_nothing_changes_nothing():
     recommender = fw.fit(DATA)
     for same in (recommender.update(), recommender.forget(), recommender.forget(users="stranger")):
         assert_same_answers(answers(same), answers(recommender))
+
+
+def test_forgetting_a_mistyped_id_says_so():
+    with pytest.warns(fw.FolkwalkWarning, match='forget: No user "User01". Did you mean "user01"'):
+        fitted(fw.Popular()).forget(users=["user00", "User01"])

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import polars as pl
@@ -39,17 +40,19 @@ def items_or_pairs(
         say(f"{flag} {value}: {counted(len(rows), 'pair' if 'user_id' in rows else 'item')}")
     if pairs and ids:
         raise UsageError(f"{flag} has both items and (user, item) pairs; give one kind.")
-    warn_of_unknown(flag, "item", items, ids)
+    only_known(flag, "item", items, ids)
     return pl.concat(pairs) if pairs else ids
 
 
-def warn_of_unknown(flag: str, noun: str, known: Vocabulary, ids: list[str]) -> None:
-    unknown = [id for id, code in zip(ids, known.find(ids).tolist(), strict=True) if code < 0]
-    if unknown:
+def only_known(flag: str, noun: str, known: Vocabulary, ids: list[str]) -> list[str]:
+    """The others get a warning."""
+    found = known.find(ids) >= 0
+    if unknown := list(compress(ids, ~found)):
         close = known.closest(unknown[0])
         more = f", nor {len(unknown) - 1:,} more of those given" if len(unknown) > 1 else ""
         hint = "" if close is None else f" Did you mean {shown(close)}?"
         warn(f"{flag}: there is no {noun} {shown(unknown[0])}{more}.{hint}")
+    return list(compress(ids, found))
 
 
 def _names_a_file(value: str) -> bool:

@@ -69,7 +69,7 @@ def update(
     """
     if not (add or add_items or remove or forget_user or forget_item):
         raise UsageError("Give --add, --add-items, --remove, --forget-user or --forget-item.")
-    from folkwalk.cli.id_files import warn_of_unknown
+    from folkwalk.cli.id_files import only_known
 
     _check(target, map(Path, [*(add or ()), *(add_items or ()), *(remove or ())]))
     model = fw.load(saved, threads=threads)
@@ -80,9 +80,9 @@ def update(
             remove=read(remove) if remove else None,
         )
     if forget_user or forget_item:
-        warn_of_unknown("--forget-user", "user", model.data.user_ids, forget_user or [])
-        warn_of_unknown("--forget-item", "item", model.data.item_ids, forget_item or [])
-        model = model.forget(forget_user or (), forget_item or ())
+        users = only_known("--forget-user", "user", model.data.user_ids, forget_user or [])
+        items = only_known("--forget-item", "item", model.data.item_ids, forget_item or [])
+        model = model.forget(users, items)
     _save(model, target)
 
 

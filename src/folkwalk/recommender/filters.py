@@ -18,13 +18,6 @@ from folkwalk.recommender.view import View
 from folkwalk.walks.lists import CandidateFilter
 
 
-def unknown_tags(view: View, tagged: Any) -> list[str]:
-    """A mistyped tag only makes a list shorter, so the caller is told of the first."""
-    tags = [] if tagged is None else as_many(tagged, "tag")
-    unknown = np.flatnonzero(view.find("tag", tags) < 0)[:1].tolist() if len(tags) else []
-    return [f"tagged: {view.unknown('tag', tags[place])}" for place in unknown]
-
-
 class Filter:
     """The options, resolved to codes once for a whole batch of queries."""
 

@@ -40,6 +40,12 @@ def as_many(ids: Any, noun: str) -> Any:
     return np.atleast_1d(np.asarray(ids)) if hasattr(ids, "dtype") else list(ids)
 
 
+def first_unknown(view: View, noun: Noun, ids: Any) -> list[str]:
+    """A message, or none, for where a mistyped id would otherwise pass unnoticed."""
+    unknown = np.flatnonzero(view.find(noun, ids) < 0)[:1].tolist() if len(ids) else []
+    return [str(view.unknown(noun, list(ids)[place])) for place in unknown]
+
+
 def is_frame(value: object) -> bool:
     return isinstance(value, pl.DataFrame | pl.LazyFrame | Mapping) or hasattr(
         type(value), "columns"

@@ -20,7 +20,6 @@ from folkwalk.models.costs import Cost, check_batch, check_fit
 from folkwalk.options import ListOptions
 from folkwalk.recommender import answers, frames, model_file
 from folkwalk.recommender.answers import Batch
-from folkwalk.recommender.filters import unknown_tags
 from folkwalk.recommender.ids import (
     Id,
     Ids,
@@ -28,6 +27,7 @@ from folkwalk.recommender.ids import (
     as_many,
     as_one,
     code_of,
+    first_unknown,
     look_up,
     seed_codes,
 )
@@ -192,8 +192,14 @@ class Recommender:
         return self._rebuilt(self.data.edited(add, remove), fold_in=True)
 
     def forget(self, users: Ids = (), items: Ids = ()) -> "Recommender":
-        """A new model that holds no trace of these users and items."""
-        data = self.data.without(as_many(users, "user"), as_many(items, "item"))
+        """A new model that holds no trace of these users and items. An unknown id is a warning."""
+        users, items = as_many(users, "user"), as_many(items, "item")
+        data = self.data.without(users, items)
+        for message in (
+            *first_unknown(self.view, "user", users),
+            *first_unknown(self.view, "item", items),
+        ):
+            warnings.warn(f"forget: {message}", FolkwalkWarning, stacklevel=3)
         return self._rebuilt(data, fold_in=False)
 
     def rebuilt(self, data: Dataset) -> "Recommender":
@@ -231,8 +237,8 @@ class Recommender:
     ) -> Iterator[pl.DataFrame]:
         if (tagged := options.get("tagged")) is not None:
             options = options | {"tagged": as_many(tagged, "tag")}  # it may be an iterator
-            for message in unknown_tags(self.view, options["tagged"]):
-                warnings.warn(message, FolkwalkWarning, stacklevel=5)
+            for message in first_unknown(self.view, "tag", options["tagged"]):
+                warnings.warn(f"tagged: {message}", FolkwalkWarning, stacklevel=5)
         answer = answers.lists(self.view, batch, k, options)
         if batch.count > 1:
             check_batch(self.model, self._cost, self.graph, batch.count)

@@ -13,8 +13,7 @@ from folkwalk.kernels.jit import Array
 from folkwalk.options import OPTIONS
 from folkwalk.recommender import answers
 from folkwalk.recommender.answers import Batch, Entries, Ranking
-from folkwalk.recommender.filters import unknown_tags
-from folkwalk.recommender.ids import code_of, seed_codes
+from folkwalk.recommender.ids import code_of, first_unknown, seed_codes
 from folkwalk.recommender.overlay import Recent
 from folkwalk.recommender.reasons import Why, by_row, explanation
 from folkwalk.recommender.view import Noun
@@ -133,7 +132,7 @@ def _options(asked: requests.ItemPage) -> Any:
 def _one_list(view: LiveView, batch: Batch, asked: requests.ItemPage) -> responses.ItemList:
     options = _options(asked)
     items = _rows(view, answers.lists(view, batch, asked.k, options)(slice(0, 1)))
-    warnings = unknown_tags(view, options["tagged"])
+    warnings = [f"tagged: {each}" for each in first_unknown(view, "tag", options["tagged"] or [])]
     return {"items": items, "warnings": warnings} if warnings else {"items": items}
 
 
