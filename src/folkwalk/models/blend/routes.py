@@ -211,7 +211,7 @@ _EXPLICIT = _prior(6, 3)
 
 # What is learned of popularity mostly offsets the walks' own liking for it. So someone whose items
 # nobody shares, and for whom the walks find little, would get the most obscure items without this.
-_ISOLATED = 1.5
+_ISOLATED = 2.5
 
 _UNUSED: dict[str, float] = {}
 
