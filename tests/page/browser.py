@@ -19,6 +19,7 @@ _WATCH = """() => {
   addEventListener("unhandledrejection", (event) => faults.push(String(event.reason)));
   addEventListener("securitypolicyviolation", (event) => faults.push(event.blockedURI));
 }"""
+_IS_NEW = "return document.readyState === 'complete' && !document.documentElement.dataset.old"
 # Waiting inside the page costs far less than asking again and again.
 _WHEN_IDLE = """const timer = setInterval(() => {
   if (document.querySelector("main[aria-busy=true], .storing")) return;
@@ -75,8 +76,14 @@ class Page:
         """As a link that someone has sent: the page knows nothing but the address."""
         self.leave()
         # A new query makes a new document, far sooner than a detour through a blank page would.
-        self.driver.get(f"{server.url}/?visit={next(_visits)}#{place}")
+        self._load(lambda: self.driver.get(f"{server.url}/?visit={next(_visits)}#{place}"))
         self.settle(wait)
+
+    def _load(self, navigate):
+        """Firefox's driver can return before the new document has come."""
+        self.run("document.documentElement.dataset.old = 1")
+        navigate()
+        eventually(lambda: self.run(_IS_NEW))
 
     def leave(self):
         """Fails on any error in a script, or breach of the page's policy."""
@@ -101,7 +108,7 @@ class Page:
         self.settle()
 
     def reload(self):
-        self.driver.refresh()
+        self._load(self.driver.refresh)
         self.settle()
 
     @property
@@ -119,7 +126,7 @@ class Page:
             name,
             within,
         )
-        assert found, f"no button {name!r} in: {self.text(within)}"
+        assert found, f"no button {name!r} in: {self.text(within).split()}"
         return found
 
     def click(self, name, within="body", wait=True):
