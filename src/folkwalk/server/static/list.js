@@ -30,15 +30,7 @@ async function answersAt(place) {
   }
   const question = questionAt(place);
   const [list, offer] = await Promise.all([post("recommend", { ...question, ...options }), post("steering", question)]);
-  return { ...list, items: list.items.map((item) => withPicks(item, place.picks)), offer, question };
-}
-
-/** A model takes a kind of event that it has never met, such as "pick", for a save. */
-function withPicks(item, picks) {
-  const events = item.because_items.map((id, n) => (picks.includes(String(id)) ? "pick" : item.because_events[n]));
-  if (events.every((event, n) => event === item.because_events[n])) return item;
-  const verb = events.includes("save") ? "saved or picked" : "picked";
-  return { ...item, because_events: events, why: item.why.replace(/(because you|and) saved /, `$1 ${verb} `) };
+  return { ...list, offer, question };
 }
 
 let before = null;
