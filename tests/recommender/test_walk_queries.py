@@ -117,8 +117,7 @@ def test_every_sentence_is_true(model):
     for row in listed.iter_rows(named=True):
         assert_true_reasons(row, HELD[row["user_id"]], FRIENDS[row["user_id"]])
     assert (listed["because_items"].list.len() > 0).mean() > 0.7
-    if not isinstance(model, fw.Blend):  # it learns to give this site's tags next to no weight
-        assert (listed["because_tags"].list.len() > 0).any()
+    assert (listed["because_tags"].list.len() > 0).any()
     if isinstance(model, fw.RestartWalk):
         assert (listed["because_friends"] > 0).any()
 

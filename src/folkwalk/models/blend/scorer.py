@@ -60,7 +60,9 @@ class BlendScorer(WalkScorer):
             route for route in ROUTES if weights.uses(route.id) and weighted.has(route.source)
         ]
         walks = {route.id: route.from_seed(weighted) for route in routes}
-        through_tags = [r.label for r in routes if (r.source, r.seed) == ("tags", "items")]
+        through_tags = [
+            r.label for r in routes if r.source == "tags" and r.seed.startswith("items")
+        ]
         self._seeder = Seeder(weighted, {route.seed for route in routes}, weights.kinds)
         self._solved = {part.id: part.seed for part in FACTOR_SCORES if weights.uses(part.id)}
         super().__init__(graph, walks, self._seeder, beam, tag_routes=through_tags)
