@@ -14,6 +14,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a cluster, servers or browsers run in one process, as does each file."""
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in ("spark", "page", "server") else f"{folder}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def skip_unless(present, reason):
     """Skip for a user who lacks something optional. CI must have everything."""
     if not present:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -54,6 +55,8 @@ class Server:
         self.process = subprocess.Popen(
             [*within, *command(*arguments)],
             stderr=self._output,
+            # The server keeps ignoring a hang-up that nohup had the tests ignore.
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
             env=environment(None if key is OWN_KEY else key),
         )
         try:
