@@ -201,11 +201,14 @@ def test_a_seed_that_leads_nowhere_has_no_share_and_is_no_reason():
     assert set(listed["because_items"].explode()) == {"jazz1"}
 
 
-def test_a_seeds_share_goes_on_past_its_first_ten_items():
-    listed = plain_site().recommend_for(["jazz1"], tags="metal", k=50)
-    genres = [*map(genre_of, listed["item_id"])]
-    last_metal = max(place for place, genre in enumerate(genres) if genre == "metal")
-    assert genres[:last_metal].count("jazz") > 10
+def test_a_seeds_share_goes_on_past_its_first_ten_items(monkeypatch):
+    def scores():
+        listed = plain_site().recommend_for(["jazz1"], tags="metal", k=50)
+        return {item: s for item, s in listed["item_id", "score"].rows() if "jazz" in item}
+
+    shared = scores()
+    monkeypatch.setattr(plain_site().scorer, "shares_among_seeds", False)
+    assert sum(shared[item] > score for item, score in scores().items()) > 10
 
 
 @WALKS

@@ -67,7 +67,11 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
         if builder.dated:  # only one set of pairs is the latest
             break
     if found := [fold for fold in found if len(fold.maxima)]:
-        return _fitted(weights, TrainingSet.joined(found))
+        examples = TrainingSet.joined(found)
+        if pairs < _FEWEST_PAIRS_FOR_FOLDS:
+            # A question or two could teach that an item with no factors beats any walk.
+            examples.new.features["popularity:factors"] *= 0
+        return _fitted(weights, examples)
     if pairs >= _FEWEST_PAIRS_TO_WARN:
         warnings.warn(
             "Blend could not learn from this data, and keeps its built-in weights: nothing that "
