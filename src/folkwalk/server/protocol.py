@@ -26,7 +26,8 @@ class BoundedProtocol(HttpToolsProtocol):
     _head_bytes = 0
     _is_in_head = True
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
+        data = bytes(data)
         if self._is_in_head:
             self._head_bytes += len(data)
             head, blank_line, rest = data.partition(b"\r\n\r\n")
