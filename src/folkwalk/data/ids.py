@@ -50,6 +50,8 @@ def inexact(floats: pl.Series) -> pl.Series:
 
 def fits(ids: pl.Series, dtype: pl.DataType) -> bool:
     """Whether these ids stay the same ids in another type."""
+    if ids.dtype.is_integer() and dtype.is_integer():
+        return ids.cast(dtype, strict=False).null_count() == ids.null_count()
     return bool(ids.cast(dtype, strict=False).cast(pl.String).eq_missing(ids.cast(pl.String)).all())
 
 
