@@ -1,4 +1,4 @@
-"""JSON Lines read the quick way give what the same rows give as a JSON array."""
+"""JSON read the quick way gives what Python's parser does, which takes an indented array."""
 
 import json
 
@@ -33,17 +33,31 @@ def outcome(path):
     return data.saves.rows(), data.tags.rows()
 
 
+def indented(write, rows):
+    return write("[" + ",".join(row.replace("{", "{\n", 1) for row in rows) + "]", "a.json")
+
+
 @settings(max_examples=150)
 @given(st.lists(ROWS, min_size=2, max_size=3))
 def test_lines_mean_what_an_array_does(write, rows):
-    lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "a.json")
-    assert outcome(lines) == outcome(array)
+    lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "b.json")
+    assert outcome(lines) == outcome(array) == outcome(indented(write, rows))
+
+
+@pytest.mark.parametrize("cell", ['"a},{b"', '[{"name": "a"}, {"name": "b"}]', '"a"}{"b": 1'])
+def test_an_array_is_cut_only_between_its_entries(write, cell):
+    rows = [f'{{"user": "ada", "item": {n}, "tags": {cell}}}' for n in range(2)]
+    found, expected = (
+        outcome(write(f"[{','.join(rows)}]", "b.json")),
+        outcome(indented(write, rows)),
+    )
+    assert found == expected or ("not valid JSON" in found and "not valid JSON" in expected)
 
 
 @pytest.mark.parametrize("odd", ['"item": "z"', '"^a$": 1', '"*": 1', '"tags": ["rock,", ":)"]'])
 def test_odd_keys_mean_what_they_do_in_an_array(write, odd):
     rows = [f'{{"user": "ada", "item": "x", {odd}}}'] * 2
-    lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "a.json")
+    lines, array = write("\n".join(rows), "a.jsonl"), indented(write, rows)
     assert outcome(lines) == outcome(array)
     assert read(lines).notes[0].partition("; ")[2] == read(array).notes[0].partition("; ")[2]
 
@@ -51,7 +65,7 @@ def test_odd_keys_mean_what_they_do_in_an_array(write, odd):
 @pytest.mark.parametrize("number", NUMBERS)
 def test_a_number_is_the_same_id_in_lines_and_in_an_array(write, number):
     rows = [f'{{"user": "ada", "item": {number}}}'] * 2
-    lines, array = write("\n".join(rows), "a.jsonl"), write(f"[{','.join(rows)}]", "a.json")
+    lines, array = write("\n".join(rows), "a.jsonl"), indented(write, rows)
     assert outcome(lines) == outcome(array)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from folkwalk.data.codes import factorize
 from folkwalk.data.lists import bracketed_lists
 from folkwalk.data.raw import NO_VALUE, Notation, computed
 from folkwalk.data.texts import Texts
@@ -38,29 +39,46 @@ def as_written(name: str, values: pl.Series, notation: Notation) -> pl.Series | 
     """`as_cells` for a file, whose text may spell a list, a flag or a price, cell by cell."""
     if values.dtype != pl.String:
         return as_cells(name, values)
-    cell = pl.first().replace([*NO_VALUE, "NaN", "nan", "#N/A", "#DIV/0!", "#VALUE!"], None)
+    # A catalogue repeats its brands and categories, so each is read once. The last takes the nulls.
+    values, places = factorize(values)
+    values = values.extend_constant(None, 1)
+    cell = pl.first()
     digits = cell.str.normalize("NFKC").str.replace_all(r"([0-9])[ '’]([0-9]{3}[.,])", "${1}${2}")
-    cell = pl.when(digits.str.contains(f"^-?[0-9.,]+$|{_PRICE}")).then(digits).otherwise(cell)
-    priced = cell.str.contains(_PRICE)
-    bare = pl.when(priced).then(cell.str.replace(_CURRENCY, "")).otherwise(cell)
+    cells = values.replace([*NO_VALUE, "NaN", "nan", "#N/A", "#DIV/0!", "#VALUE!"], None)
+    is_figure = digits.str.contains(f"^-?[0-9.,]+$|{_PRICE}")
+    if computed(cells, is_figure.any()).item():
+        cells = _plain_figures(
+            computed(cells, pl.when(is_figure).then(digits).otherwise(cell)), notation
+        )
+    plain = (
+        pl.when(cell.str.contains("(?i)^(true|false)$"))
+        .then(cell.str.to_lowercase())
+        .otherwise(cell)
+    )
+    # A bar between spaces is a name's own, as in "Home | Garden".
+    joint = r"\s*[|,]\s*" if name.lower().endswith("categories") else r"\|\b"
+    parts = computed(cells, plain.str.replace_all(joint, _JOINT).str.split(_JOINT))
+    lists = bracketed_lists(values.set(values.str.contains(r'^\{\s*".*":'), None))
+    read = as_cells(name, lists.zip_with(lists.is_not_null(), parts))
+    return None if read is None else read[places]
+
+
+def _plain_figures(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Numbers and prices without their currency or thousands' marks, and with a decimal point."""
+    priced = cells.str.contains(_PRICE)
+    cells, bare = cells.str.replace(_CURRENCY, "").zip_with(priced, cells), pl.first()
     commas = notation.decimal == "," or (notation.may_group_with_points and not notation.decimal)
     with_comma = bare.str.contains(r"^-?([0-9]{1,3}(\.[0-9]{3})+|[0-9]+),[0-9]+$") & (
-        commas | priced & bare.str.contains(",[0-9]{2}$")
+        commas | pl.lit(priced) & bare.str.contains(",[0-9]{2}$")
     )
     plain = (
         pl.when(with_comma)
         .then(bare.str.replace_many({".": "", ",": "."}))
         .when(bare.str.contains(r"^-?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?$"))
         .then(bare.str.replace_all(",", ""))
-        .when(bare.str.contains("(?i)^(true|false)$"))
-        .then(bare.str.to_lowercase())
         .otherwise(bare)
     )
-    # A bar between spaces is a name's own, as in "Home | Garden".
-    joint = r"\s*[|,]\s*" if name.lower().endswith("categories") else r"\|\b"
-    parts = computed(values, plain.str.replace_all(joint, _JOINT).str.split(_JOINT))
-    lists = bracketed_lists(values.set(values.str.contains(r'^\{\s*".*":'), None))
-    return as_cells(name, lists.zip_with(lists.is_not_null(), parts))
+    return computed(cells, plain)
 
 
 def merged(cells: pl.Expr) -> pl.Expr:

@@ -77,7 +77,7 @@ def factorize(strings: pl.Series) -> tuple[pl.Series, Codes]:
     is_first = first_row == np.arange(len(strings), dtype=first_row.dtype)
     if strings.has_nulls():
         is_first &= strings.is_not_null().to_numpy()
-    return strings.gather(np.flatnonzero(is_first)), gather(renumbering(is_first), first_row)
+    return strings[np.flatnonzero(is_first)], gather(renumbering(is_first), first_row)
 
 
 def gather(table: Codes, positions: Positions, first: int = 0) -> Codes:
@@ -132,7 +132,7 @@ def rank_words(columns: Sequence[pl.Series]) -> tuple[pl.Series, list[Codes]]:
     example = np.empty(ranks.max() + 1, np.uint32)
     example[ranks] = np.arange(len(ranks))
     edges = accumulate(map(len, columns), initial=0)
-    return words.gather(example), [ranks[start:end] for start, end in pairwise(edges)]
+    return words[example], [ranks[start:end] for start, end in pairwise(edges)]
 
 
 def common_type(columns: Sequence[pl.Series], word_count: int) -> pl.DataType:

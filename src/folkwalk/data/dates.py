@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import lru_cache
 from time import time_ns
 
 import polars as pl
@@ -69,6 +70,9 @@ def times(column: RawColumn) -> pl.Series:
     if len(cells) <= FEW_CELLS and column.notation is None:
         with suppress(ValueError):
             return pl.Series([usual_time(cell) for cell in cells], dtype=pl.Int64).cast(TIME)
+    stated = column.notation and column.notation.date_format
+    if not stated and (values := _in_one_iso_format(cells)) is not None:
+        return values
     rule = "it is not a date, such as 2024-05-31T12:00:00Z, or a count since 1970"
     rule += column.cure("time", f'{option("date_format")} such as "%d/%m/%Y"')
     counts = cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
@@ -81,7 +85,6 @@ def times(column: RawColumn) -> pl.Series:
             if (fractions := cells.cast(pl.Float64, strict=False)).count() > counts.count():
                 counts = fractions
 
-    stated = column.notation and column.notation.date_format
     values = _parse(cells.cast(pl.String), stated) if stated else None
     if values is None or not values.count():
         values = _from_counts(counts, column)
@@ -136,6 +139,15 @@ def without_zone(values: pl.Series) -> pl.Series:
     if isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone:
         return values.to_physical().cast(pl.Datetime(values.dtype.time_unit))
     return values
+
+
+def _in_one_iso_format(cells: pl.Series) -> pl.Series | None:
+    """Most columns are written so, and need none of the search for counts and empty cells."""
+    is_iso = cells.dtype == pl.String and len(cells) and _ISO.fullmatch(cells[0] or "")
+    if is_iso and (format := _find_format(cells[:1], _YEAR_FIRST)):
+        values = _parse(cells, format)
+        return values if values.null_count() == cells.null_count() else None
+    return None
 
 
 def _in_utc(values: pl.Series) -> pl.Series:
@@ -241,6 +253,7 @@ def _find_format(cell: pl.Series, shapes: list[str]) -> str | None:
     return None
 
 
+@lru_cache(maxsize=1024)
 def _signs(format: str) -> Counter[str]:
     """The characters that every date in this format has."""
     return Counter(re.sub(r"%[-_#:.\d]*.|\s", "", format.replace("%p", "M")).upper())

@@ -102,14 +102,15 @@ class Meanings:
             isinstance(min_weight, Real) and 0 <= min_weight < _UNBOUNDED
         ):
             raise FolkwalkError(f"min_weight is {shown(min_weight)}; give a number, zero or more.")
-        set_aside = frozenset(self._named(saves, "dismissal", "ignored"))
+        kinds = _kinds_in(saves)
+        set_aside = frozenset(self._named(kinds, "dismissal", "ignored"))
         facts = []
         if "rating" in saves and (unrated := _unrated(saves["rating"], self.scales)).any():
             facts.append(f"ratings of 0 or -1 taken as none: {unrated.sum():,}")
             saves = saves.with_columns(saves["rating"].set(unrated, None))
         if "rating" in saves and min_weight is None and not self.scales:
             _refuse_strays(saves["rating"], name_row or (lambda row: f"saves, row {row + 1}"))
-        saves, ignored = self._without_ignored(saves)
+        saves, ignored = self._without_ignored(saves, kinds)
         facts += ignored
         meanings, measure, threshold = self, "weight", min_weight
         if "rating" in saves and saves["rating"].count():
@@ -122,7 +123,8 @@ class Meanings:
             low = saves[measure].cast(pl.Float32).to_numpy() < np.float32(threshold)
             saves = _dismissing(saves, pl.Series(low), measure)
             facts.append(f"{measure}s under {threshold:g} have weight 0 ({low.sum():,} rows)")
-        return Judged(self._with_dismissals(saves), replace(meanings, set_aside=set_aside), facts)
+        saves = self._with_dismissals(saves, kinds)
+        return Judged(saves, replace(meanings, set_aside=set_aside), facts)
 
     def judged_by_user(self, saves: pl.DataFrame) -> "Judged":
         """Where the scale is not settled, each user's ratings are judged on their own."""
@@ -152,30 +154,29 @@ class Meanings:
             return judge(saves.with_columns(weight=unweighed))
         if own.doubt:
             raise FolkwalkError(own.doubt)
-        saves, facts = meanings._without_ignored(saves)
-        return Judged(meanings._with_dismissals(saves), meanings, facts)
+        saves, facts = meanings._without_ignored(saves, kinds := _kinds_in(saves))
+        return Judged(meanings._with_dismissals(saves, kinds), meanings, facts)
 
     def removals(self, saves: pl.DataFrame) -> pl.DataFrame:
         """Rows that name events to take out. Only their kinds matter."""
-        return self._with_dismissals(saves.drop("weight", "rating", strict=False))
+        return self._with_dismissals(saves.drop("weight", "rating", strict=False), _kinds_in(saves))
 
-    def _with_dismissals(self, saves: pl.DataFrame) -> pl.DataFrame:
+    def _with_dismissals(self, saves: pl.DataFrame, kinds: set[str]) -> pl.DataFrame:
         """The last step for all rows, at which their kinds also take the dataset's spellings."""
-        if "event" in saves and self.spellings:
-            given = saves["event"]
-            [kinds] = respelled([given], self.spellings)
-            saves = saves if kinds is given else saves.with_columns(kinds)
-        if names := self._named(saves, "dismissal"):
-            return _dismissing(saves, saves["event"].is_in(names), "weight")
+        if names := self._named(kinds, "dismissal"):
+            saves = _dismissing(saves, saves["event"].is_in(names), "weight")
+        if not kinds <= {*self.spellings} and self.spellings:
+            saves = saves.with_columns(respelled([saves["event"]], self.spellings))
         return saves
 
-    def _named(self, saves: pl.DataFrame, *meanings: Meaning) -> list[str]:
-        kinds = distinct(saves["event"]) if "event" in saves else ()
+    def _named(self, kinds: set[str], *meanings: Meaning) -> list[str]:
         return sorted(kind for kind in kinds if self.of(kind) in meanings)
 
-    def _without_ignored(self, saves: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    def _without_ignored(
+        self, saves: pl.DataFrame, kinds: set[str]
+    ) -> tuple[pl.DataFrame, list[str]]:
         facts = []
-        if names := self._named(saves, "ignored"):
+        if names := self._named(kinds, "ignored"):
             ignored = saves["event"].is_in(names)
             facts.append(f"events of kind {', '.join(names)} left out: {ignored.sum():,}")
             saves = saves.remove(ignored)
@@ -214,6 +215,10 @@ class Judged(NamedTuple):
     saves: pl.DataFrame  #: without ignored rows, and with weight 0 for each dismissal
     meanings: Meanings  #: with the scale of these ratings
     facts: list[str]  #: what was set aside
+
+
+def _kinds_in(saves: pl.DataFrame) -> set[str]:
+    return distinct(saves["event"]) if "event" in saves else set()
 
 
 def _by_ids(saves: pl.DataFrame, row: int) -> str:

@@ -77,12 +77,24 @@ def trimmed(text: pl.Series) -> pl.Series:
     """Without padding, and null where nothing else is left. Clean text is not copied."""
     if len(text) <= FEW_CELLS and all(cell is None or cell.strip() == cell != "" for cell in text):
         return text
+    if _has_visible_ends(text):
+        return text
     stripped = pl.first().str.strip_chars()
     length = stripped.str.len_bytes()
     untidy = (length == 0) | (length < pl.first().str.len_bytes())
     if not computed(text, untidy.any()).item():
         return text
     return computed(text, pl.when(length > 0).then(stripped))
+
+
+def _has_visible_ends(text: pl.Series) -> bool:
+    """Whether each cell starts and ends in visible ASCII. It takes a third as long as trimming."""
+    letters = text.cast(pl.Binary).bin
+    ends: Any = (letters.get(place, null_on_oob=True) for place in (0, -1))
+    return all(
+        end.count() == text.count() > 0 and ord("!") <= end.min() and end.max() <= ord("~")
+        for end in ends
+    )
 
 
 def distinct(cells: pl.Series) -> set[Any]:

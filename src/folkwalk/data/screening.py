@@ -80,7 +80,9 @@ def screened(rows: pl.DataFrame, *, include_private: bool, needs_user: pl.Expr) 
         rows, private = rows.remove(guest), private.remove(guest)
         facts += left_out("rows with no user", count - len(rows))
     names = [mark.name for mark in MARKS if mark.name in rows]
-    return Screened(rows.drop(names), private.drop(names), facts)
+    if names:
+        rows, private = rows.drop(names), private.drop(names)
+    return Screened(rows, private, facts)
 
 
 def screened_frames(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain
 
 from folkwalk.data.normaliser import as_kind
@@ -67,6 +68,7 @@ _CONFIDENTIAL = re.compile(
 _UNNAMED = re.compile(r"(column|unnamed:) \d+|")
 
 
+@lru_cache(maxsize=1024)
 def simplify(name: str) -> str:
     """`User ID`, `userId` and `user_id:token` are one name, as are `Rating` and `Rating (1-5)`."""
     return _NOT_OF_A_NAME.sub("", name).casefold()

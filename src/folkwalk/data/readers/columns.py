@@ -23,15 +23,15 @@ _FIELDS_OF: dict[TableName | None, set[str]] = {
     "friends": {column.field for column in SCHEMA["friends"]} | _MARKS,
     "items": {column.field for column in SCHEMA["items"]} | _MARKS | _TAGS,
 }
+_FIELD_NAMED = {simplify(name): field for field, of in FIELDS.items() for name in (field, of.name)}
 _SHOWN_COLUMNS = 12
 
 
 def stated_columns(options: ReadOptions) -> dict[str, str | int | None]:
     """The caller's `columns`, under our names. Digits are a position."""
     stated: dict[str, str | int | None] = {}
-    ours = {simplify(name): field for field, of in FIELDS.items() for name in (field, of.name)}
     for name, column in (options.columns or {}).items():
-        field = ours.get(simplify(str(name)))
+        field = _FIELD_NAMED.get(simplify(str(name)))
         if field is None:
             raise FolkwalkError(
                 f'columns= (--column) names "{name}". Put one of {", ".join(FIELDS)} '
@@ -96,7 +96,7 @@ def match_columns(
     def claim(field: str, *groups: set[str]) -> None:
         if field in found or field not in _FIELDS_OF[role] or stated.get(field, "") is None:
             return
-        for group in groups:
+        for group in (group for group in groups if not group.isdisjoint(simple)):
             places = [i for i, name in enumerate(simple) if name in group]
             places = [place for place in places if place not in found.values()]
             if len(places) > 1:

@@ -13,7 +13,7 @@ import polars as pl
 from folkwalk.data.raw import option
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.columns import below_title, fewest_columns, find_header
-from folkwalk.data.readers.files import decode, empty_file
+from folkwalk.data.readers.files import decode, empty_file, with_line_feeds
 from folkwalk.data.readers.raw_table import HEADER_SEARCH_ROWS, RawTable, Request, grid_table
 from folkwalk.errors import FolkwalkError
 
@@ -38,16 +38,14 @@ class _Layout(NamedTuple):
 
 def read_delimited(content: bytes, request: Request) -> list[RawTable]:
     _check_line_lengths(content, request.label)
-    text = decode(content, request.label, request.options.encoding)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = with_line_feeds(decode(content, request.label, request.options.encoding))
     layout = _find_layout(text, request)
     limits.check(request.label, layout.width, limits.COLUMNS, "columns", "Export fewer.")
     if layout.width > 16:
         cells, most = layout.width * text.count("\n"), max(limits.SPARSE_CELLS, 2 * len(text))
         limits.check(request.label, cells, most, "mostly empty cells", "Remove the empty lines.")
 
-    if '\\"' in text:
+    if '"' in text and '\\"' in text:  # one character is found far sooner than two
         text = _with_quotes_doubled(text, layout.separator)
     body = _parse_unquoted(text, layout, request.label)
     if body is None:

@@ -5,7 +5,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -126,10 +126,13 @@ def empty_file(label: str) -> FolkwalkError:
 
 def decode(content: bytes, label: str, encoding: str | None, *, html: bool = False) -> str:
     """The text, with every character as it was meant, or an error that names the line."""
-    from bs4.dammit import EncodingDetector, UnicodeDammit  # slow to import
-
     if not content.lstrip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or only a byte-order mark
         raise empty_file(label)
+    if encoding is None:
+        with suppress(UnicodeDecodeError):
+            return content.decode("utf-8-sig")
+    from bs4.dammit import EncodingDetector, UnicodeDammit  # slow to import
+
     try:
         if encoding is None:
             declared = html and EncodingDetector.find_declared_encoding(content, is_html=True)
@@ -149,6 +152,11 @@ def decode(content: bytes, label: str, encoding: str | None, *, html: bool = Fal
         ) from error
     except (LookupError, UnicodeError) as error:
         raise FolkwalkError(f"{option('encoding')} is {encoding!r}, which is unknown.") from error
+
+
+def with_line_feeds(text: str) -> str:
+    """Whichever way its lines ended."""
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
 
 
 def _mixed(content: bytes) -> bool:

@@ -15,7 +15,7 @@ import polars as pl
 from folkwalk.data.attributes import PREFIX
 from folkwalk.data.readers import limits
 from folkwalk.data.readers.bookmarks import as_bookmarks, pinboard_request
-from folkwalk.data.readers.files import decode, empty_file
+from folkwalk.data.readers.files import decode, empty_file, with_line_feeds
 from folkwalk.data.readers.raw_table import RawTable, Request
 from folkwalk.data.schema import SCHEMA
 from folkwalk.errors import FolkwalkError
@@ -37,7 +37,11 @@ def read_json(content: bytes, request: Request) -> list[RawTable]:
         raise empty_file(request.label)
     if re.match(r"\s*\{[^\n\r]*\}[ \t]*[\n\r]\s*\S", text):
         return [_read_lines(text, request)]
-    _check_depth(text.encode(errors="replace"), request.label)
+    content = text.encode(errors="replace")
+    with suppress(pl.exceptions.PolarsError):
+        if (flat := _flat_entries(content, request.label)) is not None:
+            return [_matched(flat.columns, flat.get_column, request, "JSON", _name_entry)]
+    _check_depth(content, request.label)
     document = _parse(text, request.label, first_line=1)
     lists = {"": document}
     if isinstance(document, dict):
@@ -56,10 +60,14 @@ def read_json(content: bytes, request: Request) -> list[RawTable]:
             records,
             replace(request, label=f"{request.label}, {key}", stem=key) if key else request,
             "JSON",
-            lambda row: f"entry {row + 1}",
+            _name_entry,
         )
         for key, records in (lists or {"": None}).items()
     ]
+
+
+def _name_entry(row: int) -> str:
+    return f"entry {row + 1}"
 
 
 def _holds_objects(value: object) -> bool:
@@ -79,6 +87,11 @@ def _check_depth(content: bytes, label: str) -> None:
     limits.check(label, depth, limits.JSON_DEPTH, "levels of nesting", "Flatten it.")
 
 
+def _check_depth_of_lines(content: bytes, label: str) -> None:
+    if b"{" * limits.JSON_DEPTH in content.translate(_OPENINGS, _NOT_OPENINGS):
+        _check_depth(content, label)
+
+
 def _parse(text: str, label: str, first_line: int) -> Any:
     try:
         return _DECODER.decode(text)
@@ -90,11 +103,9 @@ def _parse(text: str, label: str, first_line: int) -> Any:
 
 
 def _read_lines(text: str, request: Request) -> RawTable:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = with_line_feeds(text)
     content = text.encode(errors="replace")
-    if b"{" * limits.JSON_DEPTH in content.translate(_OPENINGS, _NOT_OPENINGS):
-        _check_depth(content, request.label)
+    _check_depth_of_lines(content, request.label)
 
     @cache
     def lines() -> list[tuple[int, str]]:
@@ -108,6 +119,19 @@ def _read_lines(text: str, request: Request) -> RawTable:
             return _matched(flat.columns, flat.get_column, request, "JSON Lines", locate)
     records = [_parse(line, request.label, number) for number, line in lines()]
     return _table(records, request, "JSON Lines", locate)
+
+
+def _flat_entries(content: bytes, label: str) -> pl.DataFrame | None:
+    """A list's objects as JSON Lines. A cut within an object leaves lines that do not parse."""
+    content = content.strip()
+    if not (content.startswith(b"[") and content.endswith(b"]")):
+        return None
+    lines, cuts = re.subn(rb"\}\s*,\s*\{", b"}\n{", content[1:-1].strip())
+    if not cuts or lines.count(b"\n") != cuts:
+        return None
+    _check_depth_of_lines(lines, label)
+    rows = _flat_rows(lines)
+    return rows if rows is not None and len(rows) == cuts + 1 else None
 
 
 def _flat_rows(content: bytes) -> pl.DataFrame | None:

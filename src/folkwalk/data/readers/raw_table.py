@@ -113,7 +113,7 @@ class RawTable(Heading):
         """Every cell must be one value of a sane size; only tags come in lists."""
         for cells in self.cells:
             refuse = self.raw(cells.name).refuse
-            if cells.dtype == pl.String:
+            if cells.dtype == pl.String and cells.estimated_size() > limits.CELL_BYTES:
                 rule = f"a cell may hold {limits.CELL_BYTES:,} bytes at most"
                 refuse(cells.str.len_bytes() > limits.CELL_BYTES, rule)
             elif cells.name == "description" and cells.dtype == pl.List(pl.String):
