@@ -1,13 +1,16 @@
 """Users, items and tags by part of their name, whatever its case, accents and punctuation."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 from anyascii import anyascii
 
+from folkwalk.data.texts import FEW
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
 from folkwalk.recommender.view import Noun
@@ -35,25 +38,35 @@ class Names:
     def __init__(self, ids: pl.Series, titles: pl.Series | None, uses: Array) -> None:
         parts = [ids.cast(pl.String)] + ([] if titles is None else [titles.fill_null("")])
         self._typed, self._folded = (_joined(list(map(form, parts))) for form in (_lower, _fold))
+        self._unspaced = self._folded.str.replace_all(" ", "", literal=True)
         self._uses = uses
 
     def best(self, text: str, admitted: Array, k: int) -> Matches:
-        typed, folded = (form(pl.Series([text])).item()[:_LONGEST] for form in (_lower, _fold))
-        if folded:
-            # Spaces are free to come and go, so that "acdc" finds AC/DC.
-            names, pattern = self._folded, " ?".join(folded.replace(" ", ""))
-            found = _having(names, folded.split()) | _matching(names, f"[ {_JOINT}]{pattern}")
-        else:  # nothing but signs, such as "!!!"
-            names, pattern = self._typed, pl.escape_regex(typed)
-            found = _having(names, [typed])
-        codes = np.flatnonzero(found & admitted)
+        typed, folded = _forms(text)
+        # Spaces are free to come and go, so that "acdc" finds AC/DC. Signs alone count as typed.
+        names, sought = (
+            (self._unspaced, folded.replace(" ", "")) if folded else (self._typed, typed)
+        )
+        # Any match has the longest word, so one pass over all the names leaves only a few.
+        codes = np.flatnonzero(
+            _having(names, max(folded.split(), key=len, default=typed)) & admitted
+        )
         grades, as_typed = np.full(len(codes), _PART, np.int8), np.zeros(len(codes), np.int8)
-        if typed:
-            forms = {_WORD: " {}", _START: _JOINT + "{}", _WHOLE: _JOINT + "{}" + _JOINT}
-            for grade, form in forms.items():
-                grades[_matching(names[codes], form.format(pattern))] = grade
+        if not (typed and len(codes)):
+            return self._ranked(codes, grades, as_typed, k)
+        names, spaced = names[codes], (self._folded if folded else self._typed)[codes]
+        pattern = " ?".join(sought) if folded else pl.escape_regex(typed)
+        grades[spaced.str.contains(f" {pattern}").to_numpy()] = _WORD
+        grades[_having(names, _JOINT + sought)] = _START
+        grades[_having(names, _JOINT + sought + _JOINT)] = _WHOLE
         if typed != folded:  # whoever types "c++" does not mean "c"
-            as_typed[_having(self._typed[codes], [typed])] = 1
+            as_typed[_having(self._typed[codes], typed)] = 1
+        found = (grades > _PART) | np.all(
+            [_having(spaced, word) for word in folded.split()], axis=0
+        )
+        return self._ranked(codes[found], grades[found], as_typed[found], k)
+
+    def _ranked(self, codes: Array, grades: Array, as_typed: Array, k: int) -> Matches:
         order = np.lexsort((-self._uses[codes], -grades, -as_typed, grades != _WHOLE))[:k]
         return Matches(codes[order], grades[order], len(codes))
 
@@ -75,10 +88,11 @@ class Index:
         # Their titles may be other than the snapshot's, so they are searched with the new ones.
         items[changed[changed < len(items)]] = False
         new_users = np.concatenate([table.user for table in rows.tables.values()])
+        given = rows.taggings.tag
         fresh = (
             np.unique(new_users[new_users >= len(users)]),
             changed[[view.shows(item) for item in changed.tolist()]],
-            np.setdiff1d(rows.taggings.tag, np.flatnonzero(tags)),
+            np.unique(given[~np.append(tags, False)[given.clip(max=len(tags))]]),
         )
         old = self._in_snapshot(asked, (users, items, tags))
         nouns: tuple[Noun, ...] = "user", "item", "tag"
@@ -127,6 +141,13 @@ class Index:
         )
 
 
+def _forms(text: str) -> tuple[str, str]:
+    """`_lower` and `_fold` for one text, which Python is done with before polars has started."""
+    typed = normalize("NFKC", text).lower().strip()
+    plain = anyascii(typed).lower().replace("'", "").replace("&", " and ")
+    return typed[:_LONGEST], " ".join(re.findall("[a-z0-9]+", plain))[:_LONGEST]
+
+
 def _lower(names: pl.Series) -> pl.Series:
     return names.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
 
@@ -144,12 +165,7 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
     return _JOINT + pl.select(pl.concat_str(parts, separator=_JOINT)).to_series() + _JOINT
 
 
-def _having(names: pl.Series, words: list[str]) -> Array:
-    codes = np.arange(len(names))
-    for word in words:
-        codes = codes[names[codes].str.contains(word, literal=True).to_numpy()]
-    return np.bincount(codes, minlength=len(names)) > 0
-
-
-def _matching(names: pl.Series, pattern: str) -> Array:
-    return names.str.contains(pattern).to_numpy()
+def _having(names: pl.Series, text: str) -> Array:
+    if len(names) <= FEW:
+        return np.array([text in name for name in names.to_list()], np.bool_)
+    return names.str.contains(text, literal=True).to_numpy()
