@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any
 
-from fastapi import APIRouter, FastAPI, Header, Query, Request, Security
+from fastapi import APIRouter, FastAPI, Query, Request, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from fastapi.security import APIKeyHeader, HTTPBearer
@@ -14,7 +14,8 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from folkwalk.errors import FolkwalkError, UnknownIdError, shown
-from folkwalk.server import answers, explore, limits, requests, responses, status
+from folkwalk.server import answers, explore, requests, responses, status
+from folkwalk.server.explore import IdempotencyKey
 from folkwalk.server.limits import Refusal
 from folkwalk.server.live import Live
 
@@ -29,16 +30,6 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": responses.Problem, "description": "`detail` names the cause"},
     503: {"model": responses.Problem, "description": "Warming up, or the disk has failed"},
 }
-
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        min_length=1,
-        max_length=limits.IDEMPOTENCY_KEY_LENGTH,
-        description="A retry with the same key, within a day, applies nothing more",
-    ),
-]
 
 
 class Json(JSONResponse):
@@ -146,16 +137,14 @@ def _add_events(routes: APIRouter, live: Live) -> None:
         asked: Annotated[requests.OneUser, Query()], key: IdempotencyKey = None
     ) -> status.Receipt:
         """Take a user out of every answer now, and out of the state folder at the next rebuild."""
-        found = bool(live.view.find("user", [asked.user])[0] >= 0)
-        return await live.submit({"forget": [asked.user]}, key, found=found)
+        return await live.forget(live.view, "user", asked.user, key)
 
     @routes.delete("/api/items")
     async def forget_item(
         asked: Annotated[requests.OneItem, Query()], key: IdempotencyKey = None
     ) -> status.Receipt:
         """Take an item out of every answer now, and out of the state folder at the next rebuild."""
-        found = bool(live.view.find("item", [asked.item])[0] >= 0)
-        return await live.submit({"remove": {"items": [{"item_id": asked.item}]}}, key, found=found)
+        return await live.forget(live.view, "item", asked.item, key)
 
 
 def _add_operations(public: APIRouter, guarded: APIRouter, live: Live) -> None:

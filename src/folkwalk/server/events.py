@@ -49,6 +49,11 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
             if (side, table) == ("add", "saves") and _are_plain(rows, request):
                 event.setdefault(side, {})[table] = _plain_saves(rows, meanings)
                 continue
+            if side == "remove" and all(row.keys() <= _IDS for row in rows):  # ids need no frame
+                event.setdefault(side, {})[table] = [
+                    {name: canonical(id) for name, id in row.items()} for row in rows
+                ]
+                continue
             columns: Any = "saves" if table == "events" else table
             marked = (side, table) == ("add", "items")  # any field may come with an item
             frame = normalised(columns, rows, f"{side}.{table}[{{}}]".format, unscreened=marked)

@@ -4,10 +4,18 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Query
 
-from folkwalk.server import history, offers, requests
+from folkwalk.server import history, limits, offers, requests
 from folkwalk.server.live import Live
 
-_Key = Annotated[str | None, Header(alias="Idempotency-Key", min_length=1, max_length=255)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=limits.IDEMPOTENCY_KEY_LENGTH,
+        description="A retry with the same key, within a day, applies nothing more",
+    ),
+]
 
 
 def add_routes(routes: APIRouter, live: Live) -> None:
@@ -17,7 +25,9 @@ def add_routes(routes: APIRouter, live: Live) -> None:
         return history.history(live.view, asked)
 
     @routes.post("/api/history")
-    async def change_history(change: history.Change, key: _Key = None) -> history.ChangeReceipt:
+    async def change_history(
+        change: history.Change, key: IdempotencyKey = None
+    ) -> history.ChangeReceipt:
         """Take out exactly these entries, and put in others, on one item that exists."""
         receipt = await live.submit(history.as_events(live.view, change), key)
         return {**receipt, "item_exists": history.exists(live.view, change.item)}

@@ -15,6 +15,7 @@ from pydantic_core import from_json
 from starlette.types import Message, Receive, Scope, Send
 
 from folkwalk.errors import FolkwalkError, shown
+from folkwalk.recommender.view import Noun
 from folkwalk.server import answers, limits, requests
 from folkwalk.server.api import Json, make_api, refused
 from folkwalk.server.guard import HEALTH, PROTECTIONS, Guard, Headers, json_body
@@ -27,6 +28,11 @@ _LISTS: dict[tuple[str, str], tuple[type[requests.ItemPage], Callable[[Any, Any]
     ("POST", "/api/recommend"): (requests.Seeded, answers.recommend_for),
     ("GET", "/api/similar-items"): (requests.SimilarItems, answers.similar_items),
 }
+_FORGETTINGS: dict[str, tuple[Noun, type[requests.Strict]]] = {
+    "/api/users": ("user", requests.OneUser),
+    "/api/items": ("item", requests.OneItem),
+}
+_EVENTS = {("POST", "/api/events"), *(("DELETE", path) for path in _FORGETTINGS)}
 # What is small: each of these takes the event loop a few milliseconds at most.
 _SMALL_QUESTION_BYTES, _SMALL_EVENT_BYTES, _SMALL_LIST, _SMALL_HISTORY = 2_048, 8_192, 200, 5_000
 
@@ -73,8 +79,8 @@ class Front:
             body = await json_body(headers, receive)
         if (method, path) in _LISTS and len(body or scope["query_string"]) <= _SMALL_QUESTION_BYTES:
             answer = await self._small_list(method, path, from_json(body) if body else query)
-        elif (method, path) == ("POST", "/api/events") and len(body) <= _SMALL_EVENT_BYTES:
-            answer = await self._small_event(body, headers)
+        elif (method, path) in _EVENTS and len(body) <= _SMALL_EVENT_BYTES:
+            answer = await self._small_event(path, query, body, headers)
         if answer is None:
             return await self._lanes.answer(scope, body, send)
         return await Json(answer)(scope, receive, send)
@@ -90,14 +96,18 @@ class Front:
                     return answer(view, asked)
         return None
 
-    async def _small_event(self, body: bytes, headers: Headers) -> Any:
-        key = (
-            headers[b"idempotency-key"].decode("latin-1") if b"idempotency-key" in headers else None
-        )
+    async def _small_event(self, path: str, query: Any, body: bytes, headers: Headers) -> Any:
+        given = headers.get(b"idempotency-key")
+        key = None if given is None else given.decode("latin-1")
+        if key is not None and not 0 < len(key) <= limits.IDEMPOTENCY_KEY_LENGTH:
+            return None
         with suppress(ValidationError):
+            if path in _FORGETTINGS:
+                noun, shape = _FORGETTINGS[path]
+                id = getattr(shape.model_validate(query), noun)
+                return await self._live.forget(await self._live.current(), noun, id, key)
             events = requests.Events.model_validate_json(body)
-            if key is None or 0 < len(key) <= limits.IDEMPOTENCY_KEY_LENGTH:
-                return await self._live.submit(events.model_dump(exclude_defaults=True), key)
+            return await self._live.submit(events.model_dump(exclude_defaults=True), key)
         return None
 
 

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from folkwalk.recommender.view import Noun
 from folkwalk.server import limits
 from folkwalk.server.board import Board
 from folkwalk.server.commits import Committer, submission
 from folkwalk.server.events import Event
 from folkwalk.server.limits import Refusal
 from folkwalk.server.metrics import Metrics
+from folkwalk.server.responses import Id
 from folkwalk.server.search import Index
 from folkwalk.server.state import Submission
 from folkwalk.server.status import Failure, Health, Info, Receipt, Status, as_text
@@ -38,7 +40,7 @@ class _Loan(threading.local):
 
 
 class Live:
-    """Its methods belong to the event loop, but for `view`, `index`, `info` and `submit`."""
+    """Its methods belong to the event loop, but for `view`, `index`, `info` and changes."""
 
     def __init__(self, folder: Path | None, board: Board, metrics: Metrics, number: int) -> None:
         self.folder, self.board, self.metrics, self.number = folder, board, metrics, number
@@ -126,6 +128,13 @@ class Live:
         receipt = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(committing, self.loop))
         self._loan.end()  # the next view that this thread asks for has the event
         return receipt
+
+    async def forget(
+        self, view: LiveView, noun: Noun, id: Id, idempotency_key: str | None
+    ) -> Receipt:
+        request = {"forget": [id]} if noun == "user" else {"remove": {"items": [{"item_id": id}]}}
+        found = bool(view.find(noun, [id])[0] >= 0)
+        return await self.submit(request, idempotency_key, found=found)
 
     async def reach(self, sequence: float) -> None:
         """Wait until the event loop's view has this event."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from folkwalk.server.events import Event, Row, with_scales
 from folkwalk.server.pending import Entry, Pending
 
 _NO_CODES = np.empty(0, np.int32)
+_FEW_CODES = 10
 
 
 class ItemNow(NamedTuple):
@@ -44,7 +46,8 @@ class LiveView(View):
         self._items: dict[int, ItemNow] = {}
         self._stale_items: set[int] = set()
         self._restated: dict[str, tuple[list[int], Attribute] | None] = {}
-        self._tags_are_stale = False
+        #: How many of the pending forgettings the visible tags allow for.
+        self._forgettings_counted = 0
         self._queries: dict[int, Queries] = {}
         self._trimmed_to: dict[int, int] = {}
 
@@ -55,7 +58,9 @@ class LiveView(View):
             if side == "add" and "kind" in fields:
                 self._trim_impressions(fields["user"])
             if table == "users":
-                self._forget(fields["user"])
+                self._forget_user(fields["user"])
+            elif (side, table) == ("remove", "items"):
+                self._forget_item(fields["item"])
             elif (item := fields.get("item")) is not None:
                 is_new = item >= self.graph.items
                 if table == "items" or self._may_change(side, table, item, is_new):
@@ -64,7 +69,6 @@ class LiveView(View):
                     for entry in self.pending.by_item[item]:
                         self._queries.pop(entry.fields.get("user", -1), None)
             if side == "remove" and table in ("users", "items"):
-                self._tags_are_stale = True
                 self._queries.clear()
 
     def settle(self) -> None:
@@ -238,25 +242,51 @@ class LiveView(View):
             entries[:] = [entry for entry in entries if id(entry) not in worn]
             self._trimmed_to[user] = len(entries) - MOST_A_USER
 
-    def _forget(self, user: int) -> None:
+    def _forget_user(self, user: int) -> None:
         """An item may leave with them, and what was said of it."""
         self._visible.users[user : user + 1] = False
         own = self._snapshot_of(np.array([user]))
-        items = np.concatenate([own["saves"].item, own["tags"].item])
-        self._stale_items.update(items[~self.data.contents.catalog.listed[items]].tolist())
         entries = self.pending.by_user.get(user, [])
-        self._stale_items.update(e.fields["item"] for e in entries if "item" in e.fields)
+        lately = np.array([e.fields["item"] for e in entries if "item" in e.fields], np.int32)
+        items = np.concatenate([own["saves"].item, own["tags"].item, lately])
+        listed = items < self.graph.items
+        listed[listed] = self.data.contents.catalog.listed[items[listed]]
+        self._stale_items.update(items[~listed].tolist())
+
+    def _forget_item(self, item: int) -> None:
+        """No event can bring its code back: the same id would get a new one."""
+        self._items[item] = ItemNow(False, {}, [])
+        self._exists[item : item + 1] = self._visible.items[item : item + 1] = False
+        self._restated.clear()
 
     def _refresh(self) -> None:
         if self._stale_items:
             self._refresh_items(np.array(sorted(self._stale_items), np.int32))
             self._stale_items.clear()
             self._restated.clear()
-        if self._tags_are_stale:  # a tag leaves with its last row: it may be someone's own
-            taggings, users = self.graph.rows.taggings, np.append(self._visible.users, True)
-            stays = users[taggings.user] & self._exists[taggings.item]
-            self._visible.tags[:] = np.bincount(taggings.tag[stays], minlength=self.graph.tags)
-            self._tags_are_stale = False
+        if forgettings := self.pending.forgettings[self._forgettings_counted :]:
+            self._hide_tags_of(forgettings)
+            self._forgettings_counted += len(forgettings)
+
+    def _hide_tags_of(self, forgettings: list[Entry]) -> None:
+        """A tag leaves with its last row: it may be someone's own."""
+        taggings, (uses, stays) = self.graph.rows.taggings, self._taggings_left
+        leaves = np.zeros(len(stays), np.bool_)
+        for noun in ("user", "item"):
+            if codes := [entry.fields[noun] for entry in forgettings if noun in entry.fields]:
+                # A few codes are then compared one by one, which is quicker than NumPy's table.
+                kind: Any = "sort" if len(codes) < _FEW_CODES else None
+                leaves |= np.isin(getattr(taggings, noun), np.array(codes, np.int32), kind=kind)
+        rows = np.flatnonzero(leaves & stays)
+        stays[rows] = False
+        np.subtract.at(uses, taggings.tag[rows], 1)
+        self._visible.tags[:] = uses
+
+    @cached_property
+    def _taggings_left(self) -> tuple[Array, Array]:
+        """Of the snapshot's taggings that are not forgotten: how many each tag has, and a mask."""
+        tags = self.graph.rows.taggings.tag
+        return np.bincount(tags, minlength=self.graph.tags), np.ones(len(tags), np.bool_)
 
     def _refresh_items(self, items: Array) -> None:
         """Apply the events to these items' slice: of the snapshot, only rows that could leave."""
