@@ -258,3 +258,41 @@ def test_events_mean_the_same_in_a_file_and_a_frame(write):
     data = read(write(frame.write_csv()), events=events)
     assert data.saves.equals(Dataset(frame, events=events).saves)
     assert data.saves.select("item_id", "weight").rows() == [("a", 1), ("b", 0), ("e", 3)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "weights"),
+    [
+        (["like", "Dislike", ""], [1, 0, 1]),
+        (["thumbs_up", "thumbs_down"], [1, 0]),
+        (["positive", "NEGATIVE", "👎"], [1, 0, 0]),
+        (["1", "0"], [1, 0]),
+        (["1", "0", "-1"], [1, 1, 0]),
+        (["true", "false"], [1, 0]),
+    ],
+)
+def test_negative_feedback_is_a_dismissal(write, cells, weights):
+    data = read(column_file(write, "Feedback", cells))
+    frame = data.saves.select("user_id", "item_id", feedback=pl.Series(cells))
+    for each in (data, Dataset(frame)):
+        assert each.saves["weight"].to_list() == weights
+        assert each.set_aside[0].endswith(f"negative feedback have weight 0: {weights.count(0)}")
+
+
+def test_feedback_overrules_a_kind_and_keeps_the_other_weights(write):
+    data = read(write("user,item,event,plays,feedback\nu,a,play,3,\nu,b,play,9,dislike\n"))
+    assert data.saves["weight"].to_list() == [3, 0]
+
+
+def test_feedback_that_is_no_verdict_does_not_pass_in_silence(write, refusal):
+    graded = column_file(write, "feedback", ["5", "2"])
+    assert "--column rating=NAME" in refusal(graded)
+    assert read(graded, columns={"rating": "feedback"}).saves["weight"].to_list() == [5, 0]
+    comments = read(column_file(write, "feedback", ["like", "It came late", ""]))
+    assert comments.set_aside[0].endswith("neither for nor against ignored: 1")
+
+
+@pytest.mark.parametrize("name", ["liked", "label"])
+def test_a_label_may_say_no_in_words(write, name):
+    data = read(column_file(write, name, ["like", "dislike", "positive"]))
+    assert data.saves["item_id"].to_list() == ["i0", "i2"]

@@ -13,13 +13,11 @@ from folkwalk.data.dates import past_times, times, usual_time
 from folkwalk.data.frames import attribute_columns, column_names, known_columns, to_columns
 from folkwalk.data.ids import ID_RULE, inexact
 from folkwalk.data.numbers import amounts, numbers
-from folkwalk.data.raw import FEW_CELLS, NO_VALUE, NameRow, RawColumn, distinct, nearly_all
+from folkwalk.data.raw import FEW_CELLS, NO, NO_VALUE, YES, NameRow, RawColumn, distinct, nearly_all
 from folkwalk.data.schema import ALSO_ATTRIBUTES, SCHEMA, CellType, Column, TableName, marks_of
 from folkwalk.errors import FolkwalkError
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
-    ["false", "f", "no", "n", "0", "0.0"], False
-)
+_FLAGS = dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
 _STOCK = {
     name.replace(" ", joint): state
     for state, names in [

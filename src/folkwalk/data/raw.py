@@ -14,6 +14,8 @@ NameRow = Callable[[int], str]
 FEW_CELLS = 16
 #: How exports from databases and statistics programs spell an empty cell. As tags, they are words.
 NO_VALUE = "NULL", "null", r"\N", "NA", "N/A", "n/a", "NaT"
+#: How a flag is spelled, in small letters.
+YES, NO = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 _UUID_BYTES = 16
 
 

@@ -142,6 +142,7 @@ MARKS = (
     _mark("cancelled", "text", "iscanceled canceled cancelledat canceledat isrefunded isreturn"),
     _mark("clicked", "text", "isclick click label interacted"),
     _mark("liked", "text", "islike like"),
+    Column("feedback", "text", usual_names=("feedback", "userfeedback", "reaction")),
     Column("session_id", "id", usual_names=_SESSION_NAMES),
 )
 ALSO_ATTRIBUTES = "status", "published"

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from folkwalk.data.feedback import says_no, with_feedback
 from folkwalk.data.notes import Note
-from folkwalk.data.raw import NO_VALUE, option
+from folkwalk.data.raw import NO, NO_VALUE, option
 from folkwalk.data.schema import MARKS
 from folkwalk.errors import FolkwalkError
 
 # Any other word, such as "friends" or "unlisted", limits who may see the entry.
 _VISIBLE = ["public", "everyone", "all", "anyone", "visible", "open", "published", "true", "yes"]
 _PRIVATE, _CANCELLED = "private entries", "cancelled rows"
-_NO = "false", "f", "no", "n", "0", "0.0"
 # Not "returned", which is what becomes of a library's loans. WooCommerce puts "wc" in front.
 _UNDONE = "^(wc )?(cancell?ed|refunded|voided|failed)$"
 #: A row that has one of these shows interest, or the lack of it, whatever the mark says.
@@ -24,7 +24,7 @@ _OVERRULED_BY = {
 
 
 def _says_no(name: str, *more: str) -> pl.Expr:
-    return pl.col(name).str.to_lowercase().is_in([*_NO, *more])
+    return pl.col(name).str.to_lowercase().is_in([*NO, *more])
 
 
 def _has_happened(name: str) -> pl.Expr:
@@ -49,9 +49,7 @@ _MARKED = {
         **{name: pl.col(name).str.contains(_UNDONE) for name in ("status", "payment_status")},
         "cancelled": _has_happened("cancelled"),
     },
-    "rows labelled as not clicked or not liked": {
-        name: _says_no(name, "-1", "-1.0") for name in _OVERRULED_BY
-    },
+    "rows labelled as not clicked or not liked": {name: pl.col(name) for name in _OVERRULED_BY},
 }
 
 
@@ -66,8 +64,11 @@ def screened(rows: pl.DataFrame, *, include_private: bool, needs_user: pl.Expr) 
     if "session_id" in rows and "user_id" in rows:
         rows = rows.with_columns(user_id=_user_or_session(rows))
     for mark, others in _OVERRULED_BY.items():
-        if mark in rows and (said := [pl.col(n).is_not_null() for n in others if n in rows]):
-            rows = rows.with_columns(pl.when(~pl.any_horizontal(said)).then(mark))
+        if mark in rows:
+            said = pl.any_horizontal(False, *(pl.col(n).is_not_null() for n in others if n in rows))
+            rows = rows.with_columns(
+                pl.when(~said & pl.col(mark).is_not_null()).then(says_no(rows[mark])).alias(mark)
+            )
     facts, private = [], rows.clear()
     for what, tests in _MARKED.items():
         wanted = {_PRIVATE: not include_private, _CANCELLED: "user_id" in rows}.get(what, True)
@@ -79,6 +80,9 @@ def screened(rows: pl.DataFrame, *, include_private: bool, needs_user: pl.Expr) 
         guest, count = pl.col("user_id").is_null() & needs_user, len(rows)
         rows, private = rows.remove(guest), private.remove(guest)
         facts += left_out("rows with no user", count - len(rows))
+    if "feedback" in rows:
+        rows, more = with_feedback(rows)
+        facts += more
     names = [mark.name for mark in MARKS if mark.name in rows]
     if names:
         rows, private = rows.drop(names), private.drop(names)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from folkwalk.data.raw import NO, YES
 from folkwalk.errors import FolkwalkError, shown, whole_number
 from folkwalk.kernels.jit import Array
 from folkwalk.recommender.attributes import DAY, Condition, Range, Values
@@ -17,7 +18,7 @@ from folkwalk.recommender.view import View
 
 MOST_BOOST = 1000
 MOST_CHOICES = 1000
-_FLAGS = {True: ("true", "t", "yes", "y", 1.0), False: ("false", "f", "no", "n", 0.0)}
+_FLAGS = {True: (*YES, 1.0), False: (*NO, 0.0)}
 _EXACT = 2**53  # larger whole numbers are codes, which a float would confuse with their neighbours
 
 
