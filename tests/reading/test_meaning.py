@@ -296,3 +296,7 @@ def test_feedback_that_is_no_verdict_does_not_pass_in_silence(write, refusal):
 def test_a_label_may_say_no_in_words(write, name):
     data = read(column_file(write, name, ["like", "dislike", "positive"]))
     assert data.saves["item_id"].to_list() == ["i0", "i2"]
+
+
+def test_good_ratings_alone_bring_no_warning(write):
+    assert read(column_file(write, "rating", ["4", "5"])).set_aside == ()

@@ -13,7 +13,7 @@ import polars as pl
 from folkwalk.data.normaliser import as_kind, kind_key, respelled
 from folkwalk.data.raw import NameRow, RawColumn, distinct
 from folkwalk.data.rows import Meaning
-from folkwalk.errors import FolkwalkError, shown
+from folkwalk.errors import FolkwalkError, counted, shown
 
 _BUILT_IN: dict[Meaning, str] = {
     "dismissal": "dislike disliked dismiss dismissed dismissal hide hidden notinterested "
@@ -122,7 +122,10 @@ class Meanings:
             # As float32, in which a dataset keeps both.
             low = saves[measure].cast(pl.Float32).to_numpy() < np.float32(threshold)
             saves = _dismissing(saves, pl.Series(low), measure)
-            facts.append(f"{measure}s under {threshold:g} have weight 0 ({low.sum():,} rows)")
+            if count := int(low.sum()):
+                facts.append(
+                    f"{measure}s under {threshold:g} have weight 0 ({counted(count, 'row')})"
+                )
         saves = self._with_dismissals(saves, kinds)
         return Judged(saves, replace(meanings, set_aside=set_aside), facts)
 
