@@ -117,3 +117,10 @@ def test_a_spreadsheets_total_is_no_item(write):
     )
     assert data.items["item_id"].to_list() == ["mug", "total"]
     assert "totals left out: 1" in data.notes[1]
+
+
+@pytest.mark.parametrize("ending", ["```", "```\n", "```\n\nIs that all?\n"])
+def test_a_markdown_fence_is_no_item(write, refusal, ending):
+    fenced = "```csv\nitem,title,available\nx,Hat,yes\n"
+    assert read(write(fenced + ending, "items.csv")).items.rows() == [("x", "Hat", True)]
+    assert "line 4" in refusal(write(f"{fenced}y,Cap,perhaps\n{ending}", "items.csv"))

@@ -27,6 +27,7 @@ _SEPARATORS = {
 }
 # As many separators in one cell of several lines, each line a full row, do not come by chance.
 _SWALLOWED_SEPARATORS = 4
+_FENCE = re.compile(r"\s*(```|~~~)[ \w`~]*(?=\n)")
 
 
 class _Layout(NamedTuple):
@@ -39,6 +40,7 @@ class _Layout(NamedTuple):
 def read_delimited(content: bytes, request: Request) -> list[RawTable]:
     _check_line_lengths(content, request.label)
     text = with_line_feeds(decode(content, request.label, request.options.encoding))
+    text = _without_fence(text)
     layout = _find_layout(text, request)
     limits.check(request.label, layout.width, limits.COLUMNS, "columns", "Export fewer.")
     if layout.width > 16:
@@ -60,6 +62,14 @@ def read_delimited(content: bytes, request: Request) -> list[RawTable]:
     if layout.lines_above > 1:
         table.remarks.append(f"header on line {layout.lines_above}")
     return [table]
+
+
+def _without_fence(text: str) -> str:
+    """A table that was copied from Markdown. Its rows keep their line numbers."""
+    opening = _FENCE.match(text)
+    if not (opening and (closing := text.rfind(f"\n{opening[1]}")) >= opening.end()):
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() : closing + 1]
 
 
 def _with_quotes_doubled(text: str, separator: str) -> str:
