@@ -2,6 +2,9 @@
 
 import pytest
 
+import folkwalk as fw
+from folkwalk.server import history
+from folkwalk.server.view import LiveView
 from tests.server.process import refused
 
 MAY, JUNE = "2024-05-01T10:00:00.000001Z", "2024-06-01T10:00:00.000000Z"
@@ -96,3 +99,11 @@ def test_a_tag_whose_items_are_all_held_is_not_offered(unhurried):
     assert "robots" not in unhurried.post("steering", user="ada", recent=rows)["tags"]
     steered = unhurried.post("steering", user="ada", recent=rows, tags=["robots", "space"])
     assert steered["spent"] == ["robots"]
+
+
+def test_a_mark_is_worded_as_a_reason_is(tmp_path):
+    (path := tmp_path / "plays.csv").write_text("user,item,plays\nu,a,3\nv,a,1\nv,b,2\n")
+    model = fw.fit(fw.read(path), fw.ItemKnn())
+    [row] = history.marks(LiveView(model), history.SomeItems(user="u", items=["a"]))["items"]
+    assert (row["mark"], row["verb"]) == ("saved", "played")
+    assert model.recommend("u", why=True)["why"][0].startswith("because you played a")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from folkwalk.data.rows import PLAIN, UNRATED, filled
+from folkwalk.data.rows import filled
 from folkwalk.data.usual_names import simplify
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
@@ -202,8 +202,8 @@ def _events(view: View, queries: Queries, askers: Array, items: Sparse, picks: S
     columns = (filled(events, name)[named].tolist() for name in ("user", "item", "kind", "rating"))
     had: dict[tuple[int, int], list[str]] = {}
     for asker, item, kind, rating in zip(*columns, strict=True):
-        plain = (view.meanings.plain_kind or wording.SAVE) if rating == UNRATED else wording.RATING
-        had.setdefault((asker, item), []).append(plain if kind == PLAIN else kinds[kind].name)
+        name = wording.kind_of(kind, rating, kinds, view.meanings.plain_kind)
+        had.setdefault((asker, item), []).append(name)
     return [
         wording.PICK if picked else min(had.get(pair, [wording.TAG]), key=wording.precedence)
         for pair, picked in zip(pairs, _picked(items, picks).tolist(), strict=True)

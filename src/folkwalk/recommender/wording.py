@@ -1,8 +1,10 @@
 """A reason's parts as an English sentence."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from folkwalk.data.rows import PLAIN, UNRATED, Kind
 from folkwalk.data.usual_names import simplify
 
 #: How the asker came by an item, where no kind of event says so.
@@ -61,6 +63,17 @@ def precedence(kind: str) -> int:
     return _PRECEDENCE.get(simplify(kind), _PRECEDENCE["bookmark"])
 
 
+def kind_of(code: int, rating: float, kinds: Sequence[Kind], plain_kind: str | None) -> str:
+    """What to call an event, which may have no kind of its own."""
+    if code != PLAIN:
+        return kinds[code].name
+    return (plain_kind or SAVE) if rating == UNRATED else RATING
+
+
+def verb(kind: str) -> str | None:
+    return _VERB_OF.get(simplify(kind))
+
+
 def plain_tag(tag: str) -> str:
     return tag.removeprefix("genre:")
 
@@ -96,7 +109,6 @@ def _again(kind: str) -> str:
 
 
 def _did(kind: str, names: str) -> str:
-    verb = _VERB_OF.get(simplify(kind))
-    if verb is None:
+    if (did := verb(kind)) is None:
         return f"had {names} ({kind})"
-    return f"added {names} to your cart" if verb.endswith("cart") else f"{verb} {names}"
+    return f"added {names} to your cart" if did.endswith("cart") else f"{did} {names}"

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from folkwalk.data.events import standing
 from folkwalk.data.rows import PLAIN, UNDATED, UNRATED, Rows, filled, rows_of, select
 from folkwalk.kernels.jit import Array
+from folkwalk.recommender import wording
 from folkwalk.recommender.ids import code_of
 from folkwalk.server import limits, requests, responses
 from folkwalk.server.answers import described
@@ -89,9 +90,13 @@ class ChangeReceipt(Receipt):
 
 
 class MarkedItem(responses.Item):
-    """`mark` is "dismissed", "saved", "tagged", or else the kind of the user's latest event."""
+    """`mark` is "dismissed", "saved", "tagged", or else the kind of the user's latest event.
+
+    `verb` says the same in the words of reasons, such as "played".
+    """
 
     mark: NotRequired[str]
+    verb: NotRequired[str]
 
 
 class Marks(TypedDict):
@@ -126,17 +131,21 @@ def marks(view: LiveView, asked: SomeItems) -> Marks:
     items = items[items >= 0]
     rows = _own_rows(view, asked.user, items)
     events, dismissed = standing(rows.saves, rows.kinds)
-    names = [*(kind.name for kind in rows.kinds), "save"]
-    kinds = zip(events.item.tolist(), filled(events, "kind").tolist(), strict=True)
-    done = [(item, names[kind]) for item, kind in kinds]
-    mark = (
+    done: list[tuple[int, dict[str, str]]] = []
+    for item, code, rating in zip(
+        *(filled(events, name).tolist() for name in ("item", "kind", "rating")), strict=True
+    ):
+        kind = wording.kind_of(code, rating, rows.kinds, view.meanings.plain_kind)
+        mark = "saved" if code == PLAIN or kind == wording.SAVE else kind
+        done.append((item, {"mark": mark, "verb": wording.verb(kind) or kind}))
+    found: dict[int, Any] = (
         dict(done)
-        | dict.fromkeys(rows.taggings.item.tolist(), "tagged")
-        | {item: "saved" for item, name in done if name == "save"}
-        | dict.fromkeys(dismissed.item.tolist(), "dismissed")
+        | {item: {"mark": "tagged", "verb": "tagged"} for item in rows.taggings.item.tolist()}
+        | {item: said for item, said in done if said["mark"] == "saved"}
+        | {item: {"mark": "dismissed", "verb": "dismissed"} for item in dismissed.item.tolist()}
     )
     pairs = zip(items.tolist(), described(view, items), strict=True)
-    return {"items": [row | {"mark": mark[item]} if item in mark else row for item, row in pairs]}
+    return {"items": [row | found.get(item, {}) for item, row in pairs]}
 
 
 def as_events(view: LiveView, change: Change) -> dict[str, Any]:

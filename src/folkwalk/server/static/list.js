@@ -40,8 +40,8 @@ export async function listScreen(asked) {
   const items = found.slice(0, asked.rows);
   const ids = [...items.map((item) => item.item_id), asked.similar ?? []].flat();
   const known = (await post("marks", { user: asked.user, items: ids })).items;
-  const marks = new Map(known.map((item) => [String(item.item_id), item.mark]));
-  for (const id of asked.picks) marks.set(id, "picked");
+  const marks = new Map(known.map((item) => [String(item.item_id), { mark: item.mark, verb: item.verb }]));
+  for (const id of asked.picks) marks.set(id, { mark: "picked", verb: "picked" });
 
   return async (page) => {
     const { place } = page;
@@ -50,7 +50,7 @@ export async function listScreen(asked) {
     const rows = await Promise.all(
       items.map((item) => {
         const id = String(item.item_id);
-        return row(item, { ...page, question, mark: marks.get(id), isNew: !earlier.has(id) });
+        return row(item, { ...page, question, ...marks.get(id), isNew: !earlier.has(id) });
       }),
     );
     before = { subject, marks };

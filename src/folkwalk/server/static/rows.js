@@ -8,9 +8,9 @@ import { amend, visit } from "./place.js";
 
 const CLOSED = { why: null, tagging: null };
 
-/** `mark` is what the asker has done with the item, if anything. */
+/** `mark` is what the asker has done with the item, if anything, and `verb` is the word for it. */
 export async function row(item, page) {
-  const { place, writes, mark } = page;
+  const { place, writes, mark, verb } = page;
   const id = String(item.item_id);
   const action = (label, onclick, more = {}) =>
     button(`${label} ${id}`, { onclick, "aria-label": `${label}: ${nameOf(item)}`, ...more }, label);
@@ -32,7 +32,7 @@ export async function row(item, page) {
       ];
   const panel = place.why === id ? await paths(item, page) : writes && place.tagging === id && (await tagger(item, page));
   const isPopular = item.source === "popular";
-  const badges = [isPopular && "popular", mark].filter(Boolean).map((word) => element("span", { class: "badge" }, text(word)));
+  const badges = [isPopular && "popular", verb].filter(Boolean).map((word) => element("span", { class: "badge" }, text(word)));
   const classes = [page.isNew && "new", mark === "dismissed" && "dismissed"].filter(Boolean).join(" ");
   return element(
     "li",
