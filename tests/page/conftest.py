@@ -12,7 +12,8 @@ import pytest
 import folkwalk as fw
 from tests.page.browser import Page, launch
 from tests.page.proxy import Proxy
-from tests.server.process import FILMS, NEVER, Server, until
+from tests.server import conftest as server_fixtures
+from tests.server.process import FILMS, Server, until
 
 KEY = "open-sesame"
 ARTISTS = {"a1": "AC/DC", "a2": "Björk", "a3": "Trentemøller"}
@@ -50,12 +51,7 @@ def model_file(catalogue, tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="package")
-def server(model_file, tmp_path_factory):
-    """Takes events, and never gets round to a rebuild."""
-    state = tmp_path_factory.mktemp("state")
-    with Server(model_file, "--state", state, "--rebuild-after", NEVER) as server:
-        yield server
+server = server_fixtures.unhurried  # on this package's model file
 
 
 @pytest.fixture(scope="package")

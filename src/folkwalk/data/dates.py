@@ -40,9 +40,9 @@ _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:[0-5]\d(\.\d+)?)?(Z|[+-]\
 # MySQL's zero date, and that of Go and .NET.
 _ZERO_DATES = "0000-00-00", "0001-01-01"
 
-_SECOND, _DAY = 1_000_000, 86_400_000_000
+_SECOND, DAY = 1_000_000, 86_400_000_000
 _SPREADSHEET_DAYS_TO_1970 = 25_569
-_YEAR_1, _YEAR_10000 = -719_162 * _DAY, 2_932_897 * _DAY
+_YEAR_1, _YEAR_10000 = -719_162 * DAY, 2_932_897 * DAY
 #: As seconds since 1970 this is early in 1973, so a smaller number is seldom a moment.
 SMALL_COUNT = 10**8
 # A count since 1970 below each bound is in seconds, milliseconds, microseconds; above, nanoseconds.
@@ -54,7 +54,7 @@ def past_times(column: RawColumn) -> pl.Series:
 
     A day's grace allows for local times that have no zone, and for clocks that are fast.
     """
-    values, limit = times(column), time_ns() // 1_000 + _DAY
+    values, limit = times(column), time_ns() // 1_000 + DAY
     if values.to_numpy().view("int64").max(initial=0) > limit:
         ahead = values.to_physical() > limit
         rule = f"that is {values.filter(ahead)[0]:%Y-%m-%d}, more than a day ahead of the clock"
@@ -156,7 +156,7 @@ def _in_utc(values: pl.Series) -> pl.Series:
 
 def _without_extremes(values: pl.Series) -> pl.Series:
     """A zero date is no date, and nor is PostgreSQL's infinity."""
-    micros, first, last = values.to_physical(), _YEAR_1 + 2 * _DAY, _YEAR_10000 - 1
+    micros, first, last = values.to_physical(), _YEAR_1 + 2 * DAY, _YEAR_10000 - 1
     if not values.count() or first <= micros.min() <= micros.max() <= last:  # type: ignore[operator]
         return values
     return values.set(~micros.is_between(first, last).fill_null(True), None)
@@ -267,5 +267,5 @@ def _parse(cells: pl.Series, format: str) -> pl.Series:
             f'{option("date_format")} is "{format}"; it must be like "%d/%m/%Y %H:%M".'
         ) from error
     # A year of two digits, read as one of four, belongs to another format.
-    too_early = values.to_physical() < _YEAR_1 + 100 * 366 * _DAY
+    too_early = values.to_physical() < _YEAR_1 + 100 * 366 * DAY
     return values.set(too_early, None) if too_early.any() else values

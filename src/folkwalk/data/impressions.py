@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from folkwalk.data.dates import DAY
 from folkwalk.data.events import impressions
 from folkwalk.data.row_keys import fold_runs, run_starts
 from folkwalk.data.rows import UNDATED, Kind, Mask, Saves, filled, select, take
 
-_DAY = 86_400_000_000
-_HALF_LIFE, _LIFE = 7 * _DAY, 28 * _DAY
-_MOST_A_PAIR, MOST_A_USER = 4, 1000
+_HALF_LIFE, _LIFE = 7 * DAY, 28 * DAY
+MOST_A_PAIR, MOST_A_USER = 4, 1000
 # The site's clock is the time that this many people have reached, so one cannot move it.
 _WITNESSES = 3
 
@@ -26,7 +26,7 @@ def site_clock(saves: Saves) -> int:
 def exposures(saves: Saves, kinds: Sequence[Kind], clock: int) -> Saves:
     """The impressions that were passed over, each weighted by how fresh it is."""
     shown, ages = impressions(saves, kinds), _ages(saves, clock)
-    weight = np.minimum(saves.weight, _MOST_A_PAIR) * 0.5 ** (ages / _HALF_LIFE)
+    weight = np.minimum(saves.weight, MOST_A_PAIR) * 0.5 ** (ages / _HALF_LIFE)
     kept = _lasting(saves, shown, ages) & ~_answered(saves, shown)
     return Saves(saves.user[kept], saves.item[kept], weight[kept].astype(np.float32))
 
@@ -60,7 +60,7 @@ def _ages(saves: Saves, clock: int) -> np.ndarray:
 
 def _lasting(saves: Saves, shown: Mask, ages: np.ndarray) -> Mask:
     rows = np.flatnonzero(shown & (ages < _LIFE))
-    for fields, most in ((2, _MOST_A_PAIR), (1, MOST_A_USER)):
+    for fields, most in ((2, MOST_A_PAIR), (1, MOST_A_USER)):
         keys = take(saves, rows)[:fields]
         # The rows are in order of their keys already, so this sorts within each run.
         starts = run_starts(*keys)

@@ -197,6 +197,7 @@ SCHEMA: dict[TableName, tuple[Column, ...]] = {
         ),
     ),
 }
+ID_COLUMNS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
 
 
 def marks_of(table: TableName) -> tuple[Column, ...]:

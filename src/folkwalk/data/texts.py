@@ -18,6 +18,11 @@ _FEW_TO_SEARCH = 2_000  # and up to this many, a binary search beats hashing all
 _BATCH = 1 << 18  # strings converted at a time, since one polars value holds at most 4 GB
 
 
+def is_few(count: int, total: int) -> bool:
+    """Whether handling `count` strings one by one is cheaper than decoding all there are."""
+    return count <= max(FEW, total // 256)
+
+
 @dataclass(frozen=True, eq=False)
 class Texts:
     """String `n` is the UTF-8 in `letters[offsets[n]:offsets[n + 1]]`. An empty one is missing."""
@@ -55,16 +60,12 @@ class Texts:
             batches.append(pl.select(cut.cast(pl.String).replace("", None).alias("")).to_series())
         return pl.concat(batches, rechunk=True)
 
-    def is_few(self, count: int) -> bool:
-        """Whether handling `count` strings one by one is cheaper than decoding them all."""
-        return count <= max(FEW, len(self) // 256)
-
     def strings(self, positions: Iterable[int]) -> list[str]:
         letters, offsets = self.letters.data, self.offsets.data
         return [str(letters[offsets[n] : offsets[n + 1]], "utf-8") for n in positions]
 
     def take(self, positions: Positions) -> pl.Series:
-        if self.is_few(len(positions)):
+        if is_few(len(positions), len(self)):
             strings = self.strings(positions.tolist())
             return pl.Series("", [text or None for text in strings], pl.String)
         return self.series.gather(positions)
@@ -91,7 +92,7 @@ class Texts:
     def find(self, strings: pl.Series) -> NDArray[np.int32]:
         if not len(self):
             return np.full(len(strings), -1, np.int32)
-        if self.is_few(len(strings)):
+        if is_few(len(strings), len(self)):
             return np.array([self.find_one(text) for text in strings], np.int32)
         if len(strings) <= _FEW_TO_SEARCH:
             places = self.series.search_sorted(strings).to_numpy().clip(max=len(self) - 1)

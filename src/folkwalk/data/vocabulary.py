@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from folkwalk.data.ids import as_numbers_or_text, canonical, fits, inexact, numbers_and_words
 from folkwalk.data.rows import Codes
-from folkwalk.data.texts import FEW, Positions, Texts
+from folkwalk.data.texts import FEW, Positions, Texts, is_few
 
 _NEARBY = 100  # how many neighbours in sorted order, on each side, `closest` considers
 _LONGEST_HINT = 200
@@ -92,7 +92,7 @@ class Vocabulary:
         if numbers and self.dtype != pl.String:
             ids = pl.Series(self.numbers[positions])
             return ids if self.dtype == ids.dtype else ids.cast(self.dtype)
-        if len(positions) > max(FEW, len(self) // 256):
+        if not is_few(len(positions), len(self)):
             return self.series.gather(positions)
         ids = pl.Series("", self._strings(positions.tolist()), pl.String)
         return ids if self.widest == ids.dtype else ids.cast(self.widest)

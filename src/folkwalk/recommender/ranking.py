@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from folkwalk.data.impressions import MOST_A_PAIR
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.ranking import NO_NODE
 from folkwalk.models.queries import Queries
@@ -36,7 +37,7 @@ def fatigue(queries: Queries, askers: Array, items: Array) -> Array:
     """
     if queries.shown is None:
         return np.ones(len(items))
-    times = np.minimum(queries.shown.at(askers, items), 4).astype(float)
+    times = np.minimum(queries.shown.at(askers, items), MOST_A_PAIR).astype(float)
     return np.asarray(np.exp(-0.15 * np.expm1(1.3 * times)))
 
 

@@ -15,7 +15,7 @@ from folkwalk.data.dates import usual_time
 from folkwalk.data.ids import canonical
 from folkwalk.data.meanings import Meanings, Scale
 from folkwalk.data.normaliser import normalised
-from folkwalk.data.schema import SCHEMA
+from folkwalk.data.schema import ID_COLUMNS, SCHEMA
 from folkwalk.data.screening import screened_frames, without_private_tags
 from folkwalk.data.tables import Frames
 from folkwalk.errors import FolkwalkError
@@ -31,7 +31,6 @@ Event = dict[str, Any]
 _OF_A_BOOKMARK = {"item_id", "title", "url", "description", "timestamp"}
 _PLAIN = {"user_id", "item_id", "event", "weight", "timestamp"}
 _FEW_PLAIN, _CLOCK_SKEW_SECONDS = 3, 60
-_IDS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
 _TYPES = {"amount": pl.Float32, "number": pl.Float64, "time": pl.Int64, "flag": pl.Boolean}
 _COLUMN_TYPES: dict[str, Any] = {"turn": pl.Int32, "listed": pl.Boolean} | {
     column.name: _TYPES.get(column.type, pl.String) for table in SCHEMA.values() for column in table
@@ -49,7 +48,9 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
             if (side, table) == ("add", "saves") and _are_plain(rows, request):
                 event.setdefault(side, {})[table] = _plain_saves(rows, meanings)
                 continue
-            if side == "remove" and all(row.keys() <= _IDS for row in rows):  # ids need no frame
+            if side == "remove" and all(
+                row.keys() <= ID_COLUMNS for row in rows
+            ):  # ids need no frame
                 event.setdefault(side, {})[table] = [
                     {name: canonical(id) for name, id in row.items()} for row in rows
                 ]
@@ -163,14 +164,14 @@ def _judged(kind: str | None, weight: float | None, *events: Any) -> list[Row]:
     """A row's other cells, or no row if it is ignored."""
     frame = normalised("saves", [{"user_id": 0, "item_id": 0, "event": kind, "weight": weight}])
     saves = Meanings(dict(events)).judged(frame).saves
-    return [{n: v for n, v in row.items() if n not in _IDS} for row in _rows(saves)]
+    return [{n: v for n, v in row.items() if n not in ID_COLUMNS} for row in _rows(saves)]
 
 
 def _rows(frame: pl.DataFrame) -> list[Row]:
     columns = {column.name: column.to_physical().to_list() for column in frame}
     return [
         {
-            name: canonical(value) if name in _IDS else value
+            name: canonical(value) if name in ID_COLUMNS else value
             for name, value in zip(columns, row, strict=True)
             if value is not None
         }

@@ -19,7 +19,6 @@ from folkwalk.server.status import Receipt
 from folkwalk.server.view import LiveView
 
 _NO_TAG = -1
-_Number = Annotated[float, Field(ge=-limits.WEIGHT, le=limits.WEIGHT)]
 
 
 class HistoryPage(requests.UserPage):
@@ -32,8 +31,8 @@ class Entry(requests.Strict):
 
     tag: requests.Tag | None = None
     event: Annotated[str | None, Field(max_length=limits.KIND_LENGTH)] = None
-    weight: _Number | None = None
-    rating: _Number | None = None
+    weight: requests.Number | None = None
+    rating: requests.Number | None = None
     timestamp: requests.Moment | None = None
 
     @model_validator(mode="after")

@@ -76,14 +76,14 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
-_Number = Annotated[float, Field(ge=-limits.WEIGHT, le=limits.WEIGHT, strict=True)]
+Number = Annotated[float, Field(ge=-limits.WEIGHT, le=limits.WEIGHT, strict=True)]
 _CELLS: dict[str, Any] = {
     "id": Id,
     "tag": Tag,
     "text": Text,
     "kind": Annotated[str, Field(max_length=limits.KIND_LENGTH)],
-    "amount": _Number,
-    "number": _Number,
+    "amount": Number,
+    "number": Number,
     "time": Moment,
     "flag": StrictBool,
 }

@@ -26,13 +26,12 @@ from folkwalk.data.readers.raw_table import Heading, RawTable
 from folkwalk.data.readers.roles import Parts
 from folkwalk.data.readers.sql.tables import Named, from_database, is_query
 from folkwalk.data.rows import Meaning
-from folkwalk.data.schema import SCHEMA, TableName
+from folkwalk.data.schema import ID_COLUMNS, SCHEMA, TableName
 from folkwalk.errors import FolkwalkError, FolkwalkWarning, shown
 from folkwalk.runtime.forks import guarded
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-_IDS = {column.name for table in SCHEMA.values() for column in table if column.type == "id"}
 _MOST_WARNINGS = 8
 
 
@@ -190,8 +189,10 @@ def _check_catalogues(parts: Parts) -> None:
 
 def _alike(frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
     """Where files disagree on the type of an id, all of them spell it as text."""
-    kinds = {name: {f.schema[name].is_integer() for f in frames if name in f} for name in _IDS}
-    mixed = [name for name in _IDS if len(kinds[name]) > 1]
+    kinds = {
+        name: {f.schema[name].is_integer() for f in frames if name in f} for name in ID_COLUMNS
+    }
+    mixed = [name for name in ID_COLUMNS if len(kinds[name]) > 1]
     return [frame.cast({name: pl.String for name in mixed if name in frame}) for frame in frames]
 
 
