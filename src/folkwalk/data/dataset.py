@@ -1,7 +1,7 @@
 """The checked, immutable data that every model is fitted on."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from folkwalk.data.meanings import Meanings
 from folkwalk.data.normaliser import normalised, unused_columns
 from folkwalk.data.notes import Note, as_lines
 from folkwalk.data.rows import Items, Meaning, Rows, Users
-from folkwalk.data.schema import SCHEMA, TableName
+from folkwalk.data.schema import SCHEMA, Column, TableName, marks_of
 from folkwalk.data.screening import screened_frames, user_columns
 from folkwalk.data.state import from_state, to_state
 from folkwalk.data.tables import Frames, as_frame
@@ -83,7 +83,7 @@ class Dataset:
         notes = [Note("saves", facts, set_aside=True), *screening]
         for line in as_lines(notes):
             warnings.warn(line, FolkwalkWarning, stacklevel=3)
-        notes += [unused_note(name, each, unscreened=True) for name, each in sources.items()]
+        notes += [unused_note(name, each) for name, each in sources.items()]
         self._notes: tuple[Note, ...] = tuple(notes)
 
     @classmethod
@@ -284,10 +284,10 @@ class Dataset:
 
 
 def unused_note(
-    table: TableName, source: Any, label: str | None = None, *, unscreened: bool = False
+    table: TableName, source: Any, label: str | None = None, marks: Sequence[Column] = ()
 ) -> Note:
     """Warn of the columns that a table has no use for."""
-    if names := [] if source is None else unused_columns(table, source, unscreened=unscreened):
+    if names := [] if source is None else unused_columns(table, source, marks or marks_of(table)):
         known = ", ".join(column.name for column in SCHEMA[table])
         message = f"{label or table}: ignored {', '.join(map(shown, names))}. It takes {known}."
         warnings.warn(message, FolkwalkWarning, stacklevel=6 if label else 5)

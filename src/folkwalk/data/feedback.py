@@ -1,10 +1,13 @@
 """A log's column of likes and dislikes, beside or instead of its kinds of event."""
 
+from typing import Any
+
 import polars as pl
 
 from folkwalk.data.meanings import Meanings
-from folkwalk.data.normaliser import as_kind, kind_key
+from folkwalk.data.normaliser import as_kind, kind_key, normalised
 from folkwalk.data.raw import NO, NO_VALUE, YES, column_option, distinct
+from folkwalk.data.schema import FEEDBACK
 from folkwalk.errors import FolkwalkError
 
 _AGAINST = {*NO, "negative", "down", "thumbdown", "downvoted", "bad", "hate", "👎"}
@@ -51,6 +54,13 @@ def with_feedback(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return rows, [f"{what}: {count:,}" for what, count in counts.items() if count]
 
 
+def recent_events(source: Any) -> pl.DataFrame:
+    """Normalised rows for one request. They are the caller's choice, so none is left out."""
+    rows = normalised("saves", source, label="recent", marks=[FEEDBACK])
+    return with_feedback(rows)[0].drop("feedback") if "feedback" in rows else rows
+
+
 def _keys(words: pl.Series) -> dict[str, str]:
-    short = words.filter(words.str.len_chars() <= _LONGEST_VERDICT)
+    is_word = words.cast(pl.Float64, strict=False).is_null()
+    short = words.filter(is_word & (words.str.len_chars() <= _LONGEST_VERDICT))
     return {word: kind_key(as_kind(word) or "") for word in distinct(short)}

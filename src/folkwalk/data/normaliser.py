@@ -36,15 +36,17 @@ def normalised(
     name_row: NameRow | None = None,
     *,
     unscreened: bool = False,
+    marks: Sequence[Column] = (),
     label: str | None = None,
 ) -> pl.DataFrame:
     """The schema's columns that `source` has, in the schema's types. Clean ones are not copied.
 
     Rows that are yet to be screened keep their `MARKS`, and an event among them may lack its user.
+    Other rows keep only `marks`.
     """
     label = label or table
     name_row = name_row or (lambda row: f"{label}, row {row + 1}")
-    columns, marks = SCHEMA[table], marks_of(table) if unscreened else ()
+    columns, marks = SCHEMA[table], marks_of(table) if unscreened else marks
     given = to_columns(table, source, name_row, marks, label)
     if unscreened and table == "saves":
         columns = (replace(columns[0], required=False), *columns[1:])
@@ -88,10 +90,10 @@ def id_pairs(source: Any) -> pl.DataFrame:
     return normalised("saves", {name: given[name] for name in ("user_id", "item_id")})
 
 
-def unused_columns(table: TableName, source: Any, *, unscreened: bool = False) -> list[str]:
+def unused_columns(table: TableName, source: Any, marks: Sequence[Column]) -> list[str]:
     """The columns of `source` that this table has no use for."""
     names = column_names(table, source)
-    known = {*known_columns(table, names, marks_of(table) if unscreened else ())}
+    known = {*known_columns(table, names, marks)}
     known.update(_attributes(table, source))
     return [str(name) for name in names if name not in known]
 

@@ -135,6 +135,7 @@ ROW_MARKS = (
     _mark("published", "text"),
     _mark("deleted", "text", "deletedat isspam"),
 )
+FEEDBACK = Column("feedback", "text", usual_names=("feedback", "userfeedback", "reaction"))
 #: With those that only an event has.
 MARKS = (
     *ROW_MARKS,
@@ -142,7 +143,7 @@ MARKS = (
     _mark("cancelled", "text", "iscanceled canceled cancelledat canceledat isrefunded isreturn"),
     _mark("clicked", "text", "isclick click label interacted"),
     _mark("liked", "text", "islike like"),
-    Column("feedback", "text", usual_names=("feedback", "userfeedback", "reaction")),
+    FEEDBACK,
     Column("session_id", "id", usual_names=_SESSION_NAMES),
 )
 ALSO_ATTRIBUTES = "status", "published"

@@ -10,10 +10,12 @@ from folkwalk.data.codes import encode
 from folkwalk.data.contents import kinds_of
 from folkwalk.data.dataset import Dataset, unused_note
 from folkwalk.data.delta import Delta
+from folkwalk.data.feedback import recent_events
 from folkwalk.data.impressions import exposures
-from folkwalk.data.normaliser import normalised, respelled
+from folkwalk.data.normaliser import respelled
 from folkwalk.data.row_keys import sort_order
 from folkwalk.data.rows import NOBODY, PLAIN, Codes, Field, Kind, Rows, Saves, rows_of, select, take
+from folkwalk.data.schema import FEEDBACK
 from folkwalk.data.tables import as_table
 from folkwalk.errors import FolkwalkError
 from folkwalk.graph.edges import Edges
@@ -33,8 +35,8 @@ class Recent:
             given = source.saves
             judged = view.meanings.rejudged(given, source.contents.meanings, by_user=True)
         else:
-            given = normalised("saves", source, label="recent")
-            unused_note("saves", source, "recent")
+            given = recent_events(source)
+            unused_note("saves", source, "recent", [FEEDBACK])
             judged = view.meanings.judged_by_user(given)
         frame, meanings, _ = judged
         if meanings.doubt:

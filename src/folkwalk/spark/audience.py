@@ -7,8 +7,10 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from pyspark.sql.types import FractionalType, TimestampType
 
-from folkwalk.data.normaliser import id_pairs, normalised
-from folkwalk.data.schema import SCHEMA
+from folkwalk.data.feedback import recent_events
+from folkwalk.data.normaliser import id_pairs
+from folkwalk.data.schema import FEEDBACK, SCHEMA
+from folkwalk.data.usual_names import simplify
 from folkwalk.errors import FolkwalkError, shown
 from folkwalk.options import OPTIONS
 from folkwalk.recommender.ids import as_many, is_frame
@@ -63,12 +65,13 @@ def _in_spark(session: SparkSession, name: str, table: Any) -> DataFrame:
     events = OPTIONS[name].form == "events"
     if is_spark(table):
         more = [c.name for c in SCHEMA["saves"] if events and c.name in table.columns]
+        more += [c for c in table.columns if events and simplify(c) in FEEDBACK.usual_names]
         rows = _having(name, table, list(dict.fromkeys(_PAIR + more)))
         # Spark labels times with its own zone, which polars may not know.
         zoned = [f.name for f in rows.schema if isinstance(f.dataType, TimestampType)]
         return rows.withColumns({column: sql.date_format(column, _ISO) for column in zoned})
     try:
-        local = normalised("saves", table) if events else id_pairs(table)
+        local = recent_events(table) if events else id_pairs(table)
     except FolkwalkError as error:
         raise FolkwalkError(f"{name} is not a table of pairs like saves: {error}") from None
     return to_spark(session, local.with_columns(pl.selectors.datetime().dt.to_string()))

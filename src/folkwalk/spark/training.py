@@ -43,7 +43,7 @@ def dataset(
         attributes, columns = attribute_names(name, tables[name]), tables[name].columns
         # No attribute is binary, so the rest count as unused.
         rest = {c: pl.Series(dtype=pl.Binary) for c in columns if c not in attributes.values()}
-        unused_note(name, rest, unscreened=True)
+        unused_note(name, rest)
         rows = gathered(name, frame, meanings, add_up=min_weight is None)
         if rows is not None:
             rows = rows.rename(attributes)
