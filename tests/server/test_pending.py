@@ -241,3 +241,20 @@ def test_a_title_beside_an_ignored_event_is_not_kept(bookmarks):
     event = {"add": {"saves": cancelled, "items": [{"item_id": "gift", "title": "Ring"}]}}
     view, rebuilt = viewed(bookmarks, [event])
     assert view.find("item", ["gift"])[0] == rebuilt.item_ids.find(["gift"])[0] == -1
+
+
+def test_an_items_variants_all_meet_rules_before_a_rebuild():
+    data = fw.Dataset(**save("u", "hat"), items=[{"item_id": "hat", "colour": "green"}])
+    variants = [{"item_id": "hat", "colour": colour} for colour in ("red", "blue")]
+    view, rebuilt = viewed(fw.fit(data, fw.Popular()), [{"add": {"items": variants}}])
+    assert rebuilt.items["colour"].to_list() == [["blue", "red"]]
+    assert [view.matching("colour", (each,))[0] for each in ("red", "blue", "green")] == [1, 1, 0]
+
+
+def test_a_tag_leaves_with_the_last_of_its_forgotten_rows():
+    rows = [("u", "a", "jazz"), ("v", "b", "jazz"), ("v", "c", "jazz"), ("w", "a", "pop")]
+    data = fw.Dataset(tags=[dict(zip(("user_id", "item_id", "tag"), r, strict=True)) for r in rows])
+    view, _ = viewed(fw.fit(data, fw.Popular()), [{"remove": {"items": [{"item_id": "b"}]}}])
+    for user, visible in (("v", [True, True]), ("u", [False, True]), ("w", [False, False])):
+        view.apply({"remove": {"users": [{"user_id": user}]}})
+        assert view.visible.tags.tolist() == visible

@@ -87,6 +87,11 @@ def merged(cells: pl.Expr) -> pl.Expr:
     return values.str.join(_JOINT).replace("", None)
 
 
+def both(cell: str, other: str) -> str:
+    """`merged`, for two cells."""
+    return _JOINT.join(sorted({*cell.split(_JOINT), *other.split(_JOINT)}))
+
+
 def attributes_of(texts: Mapping[str, Texts]) -> dict[str, Texts]:
     """Those among a catalogue's texts, under their own names."""
     return {

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from folkwalk.data.attributes import PREFIX, both
 from folkwalk.data.contents import Names
 from folkwalk.data.delta import Delta
 from folkwalk.data.ids import canonical
@@ -100,11 +101,13 @@ class Pending:
 
 
 def _merged(items: list[Row]) -> Iterable[Row]:
-    """Where one event's rows disagree about an item, the least value wins, as in a rebuild."""
+    """As in a rebuild, an attribute takes all its rows' values, and any other field the least."""
     merged: dict[Any, Row] = {}
     for row in items:
         own = merged.setdefault((row["item_id"], row.get("listed")), {})
-        own |= {name: min(own[name], row[name]) if name in own else row[name] for name in row}
+        for name, value in row.items():
+            settle: Any = both if name.startswith(PREFIX) else min
+            own[name] = settle(own[name], value) if name in own else value
     return merged.values()
 
 
