@@ -90,3 +90,11 @@ def test_the_commands_read_more_rows_by_the_models_own_meanings(tmp_path, capsys
 def test_one_odd_id_in_a_long_column_of_digits_stays_itself(odd):
     data = fw.Dataset({"user_id": ["7", "0"] * 40_000 + [odd], "item_id": [1] * 80_001})
     assert data.saves["user_id"].to_list() == ["0", "7", odd]
+
+
+def test_recent_feedback_against_an_item_dismisses_it():
+    model = fw.fit(fw.Dataset({"user_id": [1, 1, 2, 2], "item_id": [*"abbc"]}), fw.ItemKnn())
+    rows = {"user_id": [3, 3], "item_id": ["a", "b"]}
+    told = model.recommend(3, recent=rows | {"feedback": ["like", "dislike"]})
+    assert told.equals(model.recommend(3, recent=rows | {"weight": [1, 0]}))
+    assert not told.equals(model.recommend(3, recent=rows))

@@ -81,11 +81,3 @@ def test_a_session_whose_only_row_is_ignored_gets_popular_items(model):
     recent = [{"user_id": "guest", "item_id": "item05", "event": "refund"}]
     session = fitted(model).recommend("guest", recent=recent)
     assert_same(session, fitted(model).recommend("guest", on_unknown="popular"))
-
-
-def test_recent_feedback_against_an_item_dismisses_it():
-    model = fw.fit(fw.Dataset({"user_id": [1, 1, 2, 2], "item_id": [*"abbc"]}), fw.ItemKnn())
-    rows = {"user_id": [3, 3], "item_id": ["a", "b"]}
-    told = model.recommend(3, recent=rows | {"feedback": ["like", "dislike"]})
-    assert told.equals(model.recommend(3, recent=rows | {"weight": [1, 0]}))
-    assert not told.equals(model.recommend(3, recent=rows))

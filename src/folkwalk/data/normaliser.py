@@ -90,7 +90,7 @@ def id_pairs(source: Any) -> pl.DataFrame:
     return normalised("saves", {name: given[name] for name in ("user_id", "item_id")})
 
 
-def unused_columns(table: TableName, source: Any, marks: Sequence[Column]) -> list[str]:
+def unused_columns(table: TableName, source: Any, marks: Sequence[Column] = ()) -> list[str]:
     """The columns of `source` that this table has no use for."""
     names = column_names(table, source)
     known = {*known_columns(table, names, marks)}
