@@ -271,13 +271,19 @@ class LiveView(View):
     def _hide_tags_of(self, forgettings: list[Entry]) -> None:
         """A tag leaves with its last row: it may be someone's own."""
         taggings, (uses, stays) = self.graph.rows.taggings, self._taggings_left
-        leaves = np.zeros(len(stays), np.bool_)
-        for noun in ("user", "item"):
-            if codes := [entry.fields[noun] for entry in forgettings if noun in entry.fields]:
-                # A few codes are then compared one by one, which is quicker than NumPy's table.
-                kind: Any = "sort" if len(codes) < _FEW_CODES else None
-                leaves |= np.isin(getattr(taggings, noun), np.array(codes, np.int32), kind=kind)
-        rows = np.flatnonzero(leaves & stays)
+        users, items = (
+            np.array(
+                [entry.fields[noun] for entry in forgettings if noun in entry.fields], np.int32
+            )
+            for noun in ("user", "item")
+        )
+        found = [np.r_[span_of(user, taggings.user)] for user in users.tolist()]
+        if len(items):
+            # A few codes are then compared one by one, which is quicker than NumPy's table.
+            kind: Any = "sort" if len(items) < _FEW_CODES else None
+            found.append(np.flatnonzero(np.isin(taggings.item, items, kind=kind)))
+        rows = np.unique(np.concatenate(found))
+        rows = rows[stays[rows]]
         stays[rows] = False
         np.subtract.at(uses, taggings.tag[rows], 1)
         self._visible.tags[:] = uses
