@@ -86,12 +86,14 @@ def test_rankings_explanations_and_tables_agree_before_and_after_rebuilds(model,
         assert getattr(rebuilt, table).equals(getattr(current.data, table))
 
 
-def test_steering_holds_after_a_save_is_removed(unhurried, eager):
+def test_steering_holds_after_a_save_is_removed(model_file, tmp_path):
+    """On servers of its own, since other tests' events would reach only the rebuilt one."""
     lists = []
-    for server in (unhurried, eager):
-        server.post("events", remove={"saves": [{"user_id": "ada", "item_id": "moon"}]})
-    eager.rebuilt()
-    for server in (unhurried, eager):
-        rows = server.post("recommend", user="ada", items=["amelie", "notting-hill"])["items"]
-        lists.append([row["item_id"] for row in rows])
+    for wait in (NEVER, 0):
+        with Server(model_file, "--state", tmp_path / str(wait), "--rebuild-after", wait) as server:
+            server.post("events", remove={"saves": [{"user_id": "ada", "item_id": "moon"}]})
+            if not wait:
+                server.rebuilt()
+            rows = server.post("recommend", user="ada", items=["amelie", "notting-hill"])["items"]
+            lists.append([row["item_id"] for row in rows])
     assert lists[0] == lists[1]
