@@ -1,7 +1,8 @@
 """The beam executor's interpreter: one query's whole walk, in one call.
 
 A vector is a list of (node, value) in the arrays `nodes` and `values`, at its register's
-`start`. Relations and scales are reached by address, since numba cannot cache a list of arrays.
+`start`. A *dense* register lists every node in order, zeros included, so that loops over it
+vectorise. Relations and scales are reached by address, since numba cannot cache a list of arrays.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +18,6 @@ from folkwalk.kernels.lanes import (
     lowest_bit,
     prefetch_address,
     prefetch_entry,
-    store,
     zeros,
 )
 from folkwalk.kernels.ranking import FilterArrays, finish, offer
@@ -25,7 +25,7 @@ from folkwalk.kernels.sparse import nth_largest
 
 SEED, MIX, SHARPEN, LOOP = range(4)
 
-REGISTER = np.dtype([("start", "i8"), ("size", "i8")])
+REGISTER = np.dtype([("start", "i8"), ("size", "i8"), ("dense", "i8")])
 # An address of 0 stands for no scale, or no relation.
 TERM = np.dtype(
     [
@@ -78,14 +78,14 @@ class Scratch(NamedTuple):
 
 def _reader(element: Any) -> Any:
     @intrinsic
-    def read(typing: Any, address: Any, index: Any) -> Any:
+    def element_at(typing: Any, address: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             pointer = builder.inttoptr(arguments[0], context.get_value_type(element).as_pointer())
             return builder.load(builder.gep(pointer, [arguments[1]]))
 
         return element(types.int64, types.int64), emit
 
-    return read
+    return element_at
 
 
 _offset_at = _reader(types.int64)
@@ -153,24 +153,29 @@ def _scaled_copy(term: Any, code: Code, scratch: Scratch, nodes: Array, values: 
 
 
 @helper
+def list_above(blocks: Array, size: int, floors: Any, nodes: Array) -> int:
+    """List the nodes whose values, BLOCK to a row, are above a row of floors."""
+    count = 0
+    for block in range(-(-size // BLOCK)):
+        higher = above(load(blocks, block), floors)
+        while higher:
+            nodes[np.uint64(count)] = np.uint64(block * BLOCK) + lowest_bit(higher)
+            higher &= higher - 1
+            count += 1
+    return count
+
+
+@helper
 def _drain(scratch: Scratch, touched: Index, size: int, nodes: Array, values: Array) -> int:
     """Empty `totals` into a list. Unless `touched` is `size`, `nodes` says where to look."""
-    totals, blocks, count = scratch.totals, scratch.blocks, 0
-    if touched < size:
-        for place in range(np.uint64(touched)):
-            node = nodes[place]
-            nodes[np.uint64(count)], values[np.uint64(count)] = node, totals[node]
-            count += totals[node] != 0
-            totals[node] = 0
-        return count
-    for block in range(-(-size // BLOCK)):
-        filled = above(load(blocks, block), zeros(blocks))
-        while filled:
-            found = np.uint64(block * BLOCK) + lowest_bit(filled)
-            nodes[np.uint64(count)], values[np.uint64(count)] = found, totals[found]
-            filled &= filled - 1
-            count += 1
-        store(blocks, block, zeros(blocks))
+    totals, count = scratch.totals, 0
+    if touched == size:
+        touched = list_above(scratch.blocks, size, zeros(scratch.blocks), nodes)
+    for place in range(np.uint64(touched)):
+        node = nodes[place]
+        nodes[np.uint64(count)], values[np.uint64(count)] = node, totals[node]
+        count += totals[node] != 0
+        totals[node] = 0
     return count
 
 
@@ -179,11 +184,26 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
     registers, terms = code.registers, code.terms
     target = registers[operation.target]
     nodes, values = scratch.nodes[target.start :], scratch.values[target.start :]
-    if operation.stop - operation.first == 1 and not terms[operation.first].indptr:
-        return _scaled_copy(terms[operation.first], code, scratch, nodes, values)
+    first = terms[operation.first]
+    if operation.stop - operation.first == 1 and not first.indptr:
+        if not target.dense:
+            return _scaled_copy(first, code, scratch, nodes, values)
+        if first.scale and registers[first.source].dense:
+            source, weight, scale = (
+                scratch.values[registers[first.source].start :],
+                first.weight,
+                first.scale,
+            )
+            for place in range(np.uint64(target.size)):
+                values[place] = source[place] * (weight * _float_at(scale, place))
+            return int(target.size)
 
     totals, frontier, masses = scratch.totals, scratch.work_nodes, scratch.work_values
     touched = np.int64(0)  # a plain 0 would have `_drain` compiled a second time, for that constant
+    if target.dense:
+        totals, touched = values, target.size
+        for place in range(np.uint64(target.size)):
+            totals[place] = 0
     for term in terms[operation.first : operation.stop]:
         indptr, indices, weights = term.indptr, term.indices, term.values
         count = _scaled_copy(term, code, scratch, frontier, masses)
@@ -222,7 +242,7 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
                 totals[reached] = total + mass * _float_at(weights, edge)
                 nodes[np.uint64(touched)] = reached
                 touched += total == 0
-    return _drain(scratch, touched, target.size, nodes, values)
+    return int(touched) if target.dense else _drain(scratch, touched, target.size, nodes, values)
 
 
 @helper
@@ -295,6 +315,20 @@ def walk(code: Code, seeds: Seeds, query: int, scratch: Scratch) -> None:
             _sharpen(values[start:], count, int(operation.number), operation.first)
 
 
+@helper
+def read(register: int, code: Code, scratch: Scratch, wanted: Array, found: Array) -> None:
+    """A register's values at the wanted nodes; 0 for a negative one."""
+    start, dense = code.registers[register].start, code.registers[register].dense
+    nodes, values = scratch.nodes[start:], scratch.values[start:]
+    count, totals = (0, values) if dense else (scratch.lengths[register], scratch.totals)
+    for place in range(np.uint64(count)):
+        totals[nodes[place]] = values[place]
+    for place in range(len(wanted)):
+        found[place] = totals[wanted[place]] if wanted[place] >= 0 else 0
+    for place in range(np.uint64(count)):
+        totals[nodes[place]] = 0
+
+
 @kernel
 def rank_walks(
     code: Code,
@@ -328,15 +362,8 @@ def read_walks(
     found: Array,
 ) -> None:
     """Walk each query, and read each output at its own chosen nodes, laid out as seeds are."""
-    nodes, values, lengths, totals = scratch.nodes, scratch.values, scratch.lengths, scratch.totals
     for query in range(wanted_indptr.shape[1] - 1):
         walk(code, seeds, query, scratch)
         for row in range(len(outputs)):
-            start = code.registers[outputs[row]].start
-            stop = start + lengths[outputs[row]]
-            for place in range(start, stop):
-                totals[nodes[place]] = values[place]
-            for place in range(wanted_indptr[row, query], wanted_indptr[row, query + 1]):
-                found[place] = totals[wanted[place]]
-            for place in range(start, stop):
-                totals[nodes[place]] = 0
+            start, stop = wanted_indptr[row, query], wanted_indptr[row, query + 1]
+            read(outputs[row], code, scratch, wanted[start:stop], found[start:stop])

@@ -107,6 +107,23 @@ def _pick(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, chosen)
 
 
+def _spread(builder: Any, value: Any, lanes: Lanes) -> Any:
+    first = builder.insert_element(ir.Constant(lanes.piece, None), value, _LANE(0))
+    return _pick(builder, first, [0] * lanes.piece.count)
+
+
+@intrinsic
+def filled(typing: Any, block: Any, value: Any) -> Any:
+    """A row as wide as the block, with one value in every lane."""
+    lanes = _lanes_of(block)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        piece = _spread(builder, arguments[1], lanes)
+        return cgutils.pack_array(builder, [piece] * lanes.pieces.count)
+
+    return lanes(block, types.float32), emit
+
+
 @intrinsic
 def zeros(typing: Any, block: Any) -> Any:
     """A row of zeros as wide as the block."""
@@ -179,8 +196,7 @@ def add_scaled(typing: Any, total: Any, factor: Any, lanes: Any) -> Any:
     """`total + factor * lanes`, for a scalar factor."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(ir.Constant(total.piece, None), arguments[1], _LANE(0))
-        spread = _pick(builder, first, [0] * total.piece.count)
+        spread = _spread(builder, arguments[1], total)
         pieces = _pieces(builder, arguments[2], arguments[0])
         return cgutils.pack_array(builder, [_call(builder, _FMA, spread, *pair) for pair in pieces])
 
@@ -220,6 +236,18 @@ def above(typing: Any, left: Any, right: Any) -> Any:
         return bits
 
     return types.int64(left, right), emit
+
+
+@intrinsic
+def larger(typing: Any, left: Any, right: Any) -> Any:
+    """`max` of two floats that are never NaN, which lets LLVM vectorise a running maximum."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_FLOAT, [_FLOAT, _FLOAT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.maxnum.f32")
+        return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+    return types.float32(types.float32, types.float32), emit
 
 
 @intrinsic

@@ -14,6 +14,9 @@ from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.program import Instruction, Mix, Power, Program, Repeat, Term
 
+# A pass over every node beats a list of those reached, if a step can follow so many edges for each.
+_EDGES_A_DENSE_NODE = 3
+
 
 class Beam(NamedTuple):
     """A step starts from the `width` heaviest nodes, and follows `fan_out` edges of each."""
@@ -36,10 +39,14 @@ class BeamExecutor:
         self._lay_out(program.instructions)
 
         # The spare place takes the write that a branch-free loop makes after its last entry.
-        starts = np.cumsum([0, *(size + 1 for size in program.sizes)])
-        self._capacity = int(starts[-1])
+        # Whole blocks keep every register on a cache line.
+        starts = kernels.BLOCK * np.cumsum(
+            [0, *(1 + size // kernels.BLOCK for size in program.sizes)]
+        )
+        self._capacity, dense = int(starts[-1]), _dense_registers(program, beam)
+        registers = [(starts[n], size, n in dense) for n, size in enumerate(program.sizes)]
         self.code = kernels.Code(
-            np.array(list(zip(starts, program.sizes, strict=False)), kernels.REGISTER),
+            np.array(registers, kernels.REGISTER),
             np.array(self._operations, kernels.OPERATION),
             np.array(self._terms, kernels.TERM),
         )
@@ -72,9 +79,12 @@ class BeamExecutor:
         if not hasattr(self._local, "scratch"):
             widest = max(self.program.sizes) + 1
             totals = aligned_zeros(-(-widest // kernels.BLOCK), kernels.BLOCK)
+            nodes = np.empty(self._capacity, np.uint32)
+            for start, size, _ in self.code.registers[self.code.registers["dense"] > 0]:
+                nodes[start : start + size] = np.arange(size)
             self._local.scratch = kernels.Scratch(
-                nodes=np.empty(self._capacity, np.uint32),
-                values=np.empty(self._capacity, np.float32),
+                nodes=nodes,
+                values=aligned_zeros(1, self._capacity)[0],
                 lengths=np.zeros(len(self.program.sizes), np.int64),
                 totals=totals.ravel(),
                 blocks=as_block(totals),
@@ -118,6 +128,18 @@ class BeamExecutor:
             return 0
         self._addressed.append(array)
         return int(array.ctypes.data)
+
+
+def _dense_registers(program: Program, beam: Beam) -> set[int]:
+    """The small outputs, and what they only rescale, if several outputs are to be combined."""
+    mixes = {each.target: each for each in program.instructions if isinstance(each, Mix)}
+    for each in program.instructions:
+        if isinstance(each, Repeat):
+            del mixes[each.state]
+    outputs = mixes.keys() & program.outputs.values() if len(program.outputs) > 1 else set()
+    rescaled = {term.source for n in outputs for term in mixes[n].terms if term.relation is None}
+    most = beam.width * beam.fan_out / _EDGES_A_DENSE_NODE
+    return {n for n in outputs | rescaled if n in mixes and program.sizes[n] <= most}
 
 
 def _stacked(parts: Sequence[Sparse]) -> kernels.Seeds:

@@ -10,7 +10,8 @@ import numpy as np
 from folkwalk.data.rows import NOBODY, select
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.sparse import Sparse
-from folkwalk.kernels.blend import ItemFactors, Prior, blend
+from folkwalk.kernels.beam import BLOCK
+from folkwalk.kernels.blend import ItemFactors, Prior, Workspace, blend
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.kernels.ranking import NO_NODE
@@ -237,7 +238,7 @@ class BlendScorer(WalkScorer):
             self._factors,
             self._prior,
             self._popularity_weights(queries),
-            *self._scratch(),
+            self._workspace(),
             candidates.arrays(),
             nodes,
             scores,
@@ -268,10 +269,15 @@ class BlendScorer(WalkScorer):
     def _unfiltered(self, queries: Queries) -> CandidateFilter:
         return CandidateFilter(self.graph.rows.item_available, queries.seen)
 
-    def _scratch(self) -> tuple[Array, Array]:
-        if not hasattr(self._local, "marks"):
-            self._local.marks = np.zeros(self.graph.items, np.uint8)
-            self._local.solution = as_block(
-                aligned_zeros(len(self._solved), self.weighted.hyperparameters.rank)
+    def _workspace(self) -> Workspace:
+        if not hasattr(self._local, "workspace"):
+            items, rank = self.graph.items, self.weighted.hyperparameters.rank
+            ceilings = aligned_zeros(1 + items // BLOCK, BLOCK)
+            ceilings[:] = -np.inf
+            solutions = as_block(aligned_zeros(len(self._solved), rank))
+            marks = np.zeros(items, np.uint8)
+            self._local.workspace = Workspace(
+                marks, ceilings.ravel(), as_block(ceilings), solutions
             )
-        return self._local.marks, self._local.solution
+        workspace: Workspace = self._local.workspace
+        return workspace
