@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from folkwalk.data.row_keys import fold_runs, run_starts
 from folkwalk.data.rows import NOBODY, Rows, Saves, filled, rows_of, select
 from folkwalk.graph.draws import draws, scrambled
 from folkwalk.graph.sparse import Sparse
@@ -29,6 +30,8 @@ class Questions(NamedTuple):
     hidden: Sparse
     #: For each user, the moment from which all their events are hidden.
     cutoffs: Array | None = None
+    #: For each question, whether its answers only began there, and reached the goal later.
+    early_on: Array | None = None
 
 
 def questions(whole: WeightedGraph, seed: int) -> Questions:
@@ -44,7 +47,7 @@ def questions(whole: WeightedGraph, seed: int) -> Questions:
 
     lots = scrambled(graph.rows.user_hashes(), seed)
     count = min(max(graph.users // 3, _FEWEST_QUESTIONS), _MOST_QUESTIONS)
-    users, now = last_visits(events, whole.reaches_goal(events), count, lots)
+    users, now = last_visits(events, _is_answer(events, whole), count, lots)
     cutoffs = np.full(graph.users, LATEST)
     np.minimum.at(cutoffs, users, now)
     asked = rows_of(events, np.unique(users))
@@ -52,11 +55,27 @@ def questions(whole: WeightedGraph, seed: int) -> Questions:
     early, late = select(asked, ~is_late), select(asked, is_late)
     hidden = _pairs(select(late, ~_pairs(early, whole).has(late.user, late.item)), whole)
 
-    late = rows_of(late, users, renumber=True)
-    wait = now[late.user] - filled(late, "time")
-    taken = select(late, (wait == 0) & whole.reaches_goal(late))
+    def at_each_question(events: Saves, compare: np.ufunc) -> Saves:
+        theirs = rows_of(events, users, renumber=True)
+        return select(theirs, compare(filled(theirs, "time"), now[theirs.user]))
+
+    taken = at_each_question(select(asked, is_late & _is_answer(asked, whole)), np.equal)
     answers = Sparse.from_pairs(taken.user, taken.item, 1, (len(users), graph.items))
-    return Questions(users, now, answers, select(late, wait > 0), hidden, cutoffs)
+    early_on = np.bincount(taken.user, whole.reaches_goal(taken), len(users)) == 0
+    recent = at_each_question(late, np.less)
+    return Questions(users, now, answers, recent, hidden, cutoffs, early_on)
+
+
+def _is_answer(events: Saves, whole: WeightedGraph) -> Array:
+    """Events of the goal's kind, and the first of each pair that gets there.
+
+    Where every purchase follows a view, only the views can teach which new items to list.
+    """
+    reaches = whole.reaches_goal(events)
+    if whole.hyperparameters.goal is not None:
+        starts = run_starts(events.user, events.item)
+        reaches[starts] |= fold_runs(np.logical_or, reaches, starts)
+    return reaches
 
 
 def cold_items(whole: WeightedGraph, seed: int) -> Array:

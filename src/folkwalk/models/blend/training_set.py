@@ -142,6 +142,9 @@ class TrainingSetBuilder:
         queries, answers = self.queries(numbers), self._asked.answers.take(numbers)
         best = np.full((len(numbers), _CANDIDATES), NO_NODE, np.int32)
         own_places, own_counts = _own_candidates(queries.items, answers, own_width)
+        if self._asked.early_on is not None:
+            # Those cannot tell how likely a user's own item is to reach the goal next.
+            own_counts[self._asked.early_on[numbers]] = 0
         own = np.append(queries.items.indices, np.int32(NO_NODE))[own_places]
         items = np.hstack([best, self._newest(numbers), own])
         unseen = CandidateFilter(np.ones(answers.width, np.bool_), queries.seen)
