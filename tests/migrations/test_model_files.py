@@ -48,6 +48,8 @@ def test_it_can_be_updated(model):
     assert set(updated.recommend("nia", k=2)["item_id"]) == {"moon", "solaris"}  # held with alien
 
 
+# A stored model keeps the defaults of its day.
+SETTINGS = {"Blend()": "Blend(beam=200, fan_out=300)"}
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
 
 
@@ -57,7 +59,7 @@ def test_a_file_opens_whole_and_survives_saving_again(name, tmp_path):
     opened = fw.load(FORMAT_1 / f"{name}.fwalk")
     opened.save(tmp_path / "again.fwalk")
     for model in (opened, fw.load(tmp_path / "again.fwalk")):
-        assert repr(model.model) == released["model"]
+        assert repr(model.model) == SETTINGS.get(released["model"], released["model"])
         for table, text in released["tables"].items():
             columns = text.partition("\n")[0].split(",")
             assert getattr(model.data, table).select(columns).write_csv() == text

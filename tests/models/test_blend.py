@@ -21,6 +21,7 @@ from folkwalk.models.blend.tag_quality import tag_worth
 from folkwalk.models.blend.timeline import Timeline
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.queries import Queries
+from folkwalk.walks import beam as beam_executor
 
 PAIR = ["user_id", "item_id"]
 
@@ -70,6 +71,42 @@ def test_skipping_hopeless_items_changes_no_list(beam):
     scores[(scores == 0) | (queries.seen.to_scipy().toarray() > 0)] = -np.inf
     listed = model.recommend(users, k=5)["score"].to_numpy().reshape(-1, 5)
     np.testing.assert_allclose(listed, -np.sort(-scores)[:, :5], atol=1e-4)
+
+
+def test_dense_routes_give_the_lists_of_sparse_ones(monkeypatch):
+    model = fw.fit(fw.Dataset(*clubs()))
+    asked = [{"k": 3}, {"k": 300}, {"include_seen": True}, {"allow": range(0, 300, 7)}]
+    lists = []
+    for edges, dense in ((1e-9, True), (1e9, False)):
+        monkeypatch.setattr(beam_executor, "_EDGES_A_DENSE_NODE", edges)
+        built = fw.Recommender(model.data, model.model, model.learned, Graph(model.data.rows))
+        lists.append(pl.concat(built.recommend(range(60), **options) for options in asked))
+        executors = built.scorer.walker._executors.values()
+        assert any(each.code.registers["dense"].any() for each in executors) == dense
+    assert lists[0].equals(lists[1])
+
+
+def test_a_few_random_pairs_do_not_teach_that_walks_lead_astray():
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        saves = {
+            "user_id": random.integers(100, size=250),
+            "item_id": random.integers(200, size=250),
+        }
+        weights = fw.fit(fw.Dataset(saves)).learned["weights"]["values"]
+        assert weights["users:root"] + weights["users:linear"] > 0
+
+
+def test_neighbours_match_their_formula():
+    graph = Graph(fw.Dataset(clubs(60, 40, 3)[0]).rows)
+    held = graph.user_items.matrix.to_scipy().toarray()
+    held *= held.sum(axis=1, keepdims=True) ** -0.3
+    together, mass = held.T @ held, held.sum(axis=0)
+    np.fill_diagonal(together, 0)
+    found = (
+        WeightedGraph(graph, Hyperparameters.of(graph, 0)).neighbours.matrix.to_scipy().toarray()
+    )
+    np.testing.assert_allclose(found, together / np.outer(mass**0.5, mass**0.3), rtol=1e-5)
 
 
 def test_the_route_through_similar_users_follows_its_formula():

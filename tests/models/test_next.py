@@ -11,7 +11,7 @@ import pytest
 import folkwalk as fw
 from folkwalk.graph.graph import Graph
 from folkwalk.graph.splits import last_visits
-from folkwalk.models.blend.follows import Visits
+from folkwalk.models.blend.follows import Visits, late_pairs
 from folkwalk.models.blend.hyperparameters import Hyperparameters
 from folkwalk.models.blend.weights import Weights
 from folkwalk.models.blend.words import item_words
@@ -114,8 +114,22 @@ def test_follows_matches_its_formula():
                 weights.get(b - a, 0) * np.outer(one, other) for b, other in enumerate(baskets)
             )
     np.fill_diagonal(counts, 0)
-    found = Visits(graph.events, 40, threads=1).near(later, earlier).to_scipy().toarray()
+    found = Visits.of_events(graph.events, 40, threads=1).near(later, earlier).to_scipy().toarray()
     np.testing.assert_allclose(found, counts / np.outer(mass**0.5, mass**0.3), rtol=1e-5)
+
+
+def test_a_pair_is_as_late_as_its_last_event_and_repeats_age_no_other():
+    rows = [
+        (0, 0, 0),
+        (0, 1, 1),
+        (1, 0, 2),
+        (1, 1, 3),
+        (2, 2, 4),
+        *[(0, 0, 5 + n) for n in range(50)],
+    ]
+    late = late_pairs(Graph(fw.Dataset(log(rows)).rows).events, (3, 3)).to_scipy().toarray()
+    expected = [[1, 0, 0], [np.exp(-6 * 3 / 5), np.exp(-6 * 2 / 5), 0], [0, 0, np.exp(-6 / 5)]]
+    np.testing.assert_allclose(late, expected, rtol=1e-5)
 
 
 def test_questions_are_the_last_visits_and_never_the_first():
@@ -184,6 +198,22 @@ def test_with_a_goal_the_cart_leads_and_what_was_bought_is_seen(dated, tmp_path)
     assert listed[0] == 6
     assert set(range(150)) - set(listed) == {1, 11}
     assert 1 not in model.recommend_for(items=[1], k=150)["item_id"]
+
+
+def test_new_items_are_learned_though_every_purchase_follows_its_own_view():
+    """People buy the item three on from their last."""
+    random, rows = np.random.default_rng(0), []
+    for user in range(400):
+        first = int(random.integers(100))
+        for step in range(5):
+            item, day = (first + 3 * step) % 100, user % 30 + 2 * step
+            rows += [(user, item, day, "view"), (user, item, day + 1, "purchase")]
+    model = fw.fit(fw.Dataset(log(rows)), fw.Blend(goal="purchase"))
+    built_in = Weights.built_in(Hyperparameters(**model.learned["hyperparameters"]))
+    assert model.learned["weights"]["values"]["follows:linear"] > built_in["follows:linear"]
+    recent = log([(1000 + item, item, 60, "purchase") for item in range(100)])
+    best = model.recommend(range(1000, 1100), k=1, recent=recent)
+    assert (best["item_id"] == (best["user_id"] + 3) % 100).mean() > 0.95
 
 
 def test_an_unknown_goal_names_the_kinds():

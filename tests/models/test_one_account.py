@@ -59,12 +59,23 @@ def attacks(tables):
     }
 
 
-def assert_unspoiled(before, after, changed=0.05):
+def assert_unspoiled(before, after):
     users, known = before.users[:400], before.items.implode()
     was, now = before.recommend(users), after.recommend(users)
     assert now.filter(~pl.col("item_id").is_in(known))["user_id"].n_unique() <= 0.05 * len(users)
-    assert len(was.join(now, on=PAIR, how="anti")) <= changed * len(was)
+    assert len(was.join(now, on=PAIR, how="anti")) <= 0.05 * len(was)
     assert after.recommend_for()["item_id"].is_in(known).all()
+
+
+def other_lists(model, before):
+    """The entries of the lists that are not for a known user."""
+    items, tags = before.items[::3], before.data.tags["tag"].unique().sort()
+    guests = {"user_id": "guest " + items, "item_id": items}
+    return {
+        "similar": set(model.similar_items(items)["similar_to", "item_id"].rows()),
+        "sessions": set(model.recommend(guests["user_id"], recent=guests)[PAIR].rows()),
+        "tags": {(tag, item) for tag in tags for item in model.recommend_for(tags=tag)["item_id"]},
+    }
 
 
 SITE = news_site()
@@ -79,9 +90,11 @@ def model():
 @pytest.mark.parametrize("name", ATTACKS)
 def test_through_an_update_or_a_fit(model, name):
     updated = model.update(add=fw.Dataset(**ATTACKS[name]))
-    assert_unspoiled(model, updated)
-    # Learning again on so small a site moves more, though none of it to the account's items.
-    assert_unspoiled(model, fw.fit(updated.data), changed=0.1)
+    others = other_lists(model, model)
+    for changed in (updated, fw.fit(updated.data)):
+        assert_unspoiled(model, changed)
+        for kind, entries in other_lists(changed, model).items():
+            assert len(entries - others[kind]) <= 0.05 * len(entries), kind
 
 
 @pytest.mark.filterwarnings("ignore::folkwalk.FolkwalkWarning")

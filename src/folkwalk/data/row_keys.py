@@ -80,6 +80,19 @@ def sort_order(columns: Sequence[Codes]) -> Positions:
     return order
 
 
+def by_visit(user: Codes, time: NDArray[np.int64]) -> tuple[Positions, Mask]:
+    """The stable order of events by user and time, and which in that order begin a visit.
+
+    A visit is one user's events with one timestamp.
+    """
+    order: Positions
+    if len(time) <= _FEW_ROWS:
+        order = np.lexsort((time, user))
+    else:
+        order = sort_order([user, np.unique(time, return_inverse=True)[1].astype(np.int32)])
+    return order, run_starts(user[order], time[order])
+
+
 def are_among(codes: Codes, others: Codes) -> Mask:
     """A quicker `np.isin`, since codes are small and dense."""
     marked = np.zeros(max(codes.max(initial=0), others.max(initial=0)) + 2, np.bool_)

@@ -52,6 +52,11 @@ class ArrayCache:
             self._matrices[name] = matrix
         return self._matrices[name]
 
+    def forget(self, beginning: str) -> None:
+        """Drop the arrays whose names begin so."""
+        for name in [name for name in self._arrays if name.startswith(self._prefix + beginning)]:
+            del self._arrays[name]
+
     def contents(self) -> dict[str, Array]:
         return dict(self._arrays)
 

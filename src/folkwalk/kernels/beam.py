@@ -21,7 +21,7 @@ from folkwalk.kernels.lanes import (
     zeros,
 )
 from folkwalk.kernels.ranking import FilterArrays, finish, offer
-from folkwalk.kernels.sparse import nth_largest
+from folkwalk.kernels.sparse import heaviest
 
 SEED, MIX, SHARPEN, LOOP = range(4)
 
@@ -41,9 +41,6 @@ OPERATION = np.dtype(
     align=True,
 )
 
-# Floats' top 12 bits order them coarsely, so a histogram of those finds a beam's cut.
-_BUCKET_SHIFT = 19
-BUCKETS = 1 << 12
 #: The nodes whose totals are looked at in one go.
 BLOCK = 64
 # Looking at this many nodes' totals takes as long as listing one edge's node as touched.
@@ -91,51 +88,6 @@ def _reader(element: Any) -> Any:
 _offset_at = _reader(types.int64)
 _node_at = _reader(types.uint32)
 _float_at = _reader(types.float32)
-
-
-@helper
-def _bucket(value: Any) -> Any:
-    return np.uint32(np.float32(value).view(np.uint32) >> _BUCKET_SHIFT) & np.uint32(BUCKETS - 1)
-
-
-@helper
-def heaviest(nodes: Array, values: Array, count: int, beam: int, scratch: Scratch) -> int:
-    """Move the `beam` largest of `count` values, none negative, to the front. Return how many."""
-    if count <= beam:
-        return count
-    histogram, borderline = scratch.histogram, scratch.spare
-    top = np.uint32(0)
-    for place in range(np.uint64(count)):
-        histogram[_bucket(values[place])] += 1
-        top = max(top, _bucket(values[place]))
-    cut_bucket, room = np.int64(top), np.int64(beam)
-    while histogram[cut_bucket] < room:
-        room -= histogram[cut_bucket]
-        cut_bucket -= 1
-    for bucket in range(BUCKETS):
-        histogram[bucket] = 0
-
-    contenders, close = np.int64(0), np.int64(0)
-    for place in range(np.uint64(count)):
-        value = values[place]
-        nodes[np.uint64(contenders)], values[np.uint64(contenders)] = nodes[place], value
-        contenders += _bucket(value) >= cut_bucket
-    for place in range(np.uint64(contenders)):
-        borderline[np.uint64(close)] = values[place]
-        close += _bucket(values[place]) == cut_bucket
-    cut = nth_largest(borderline, close, room)
-    ties = 0
-    for place in range(room):
-        ties += borderline[place] == cut
-
-    kept = 0
-    for place in range(np.uint64(contenders)):
-        value = values[place]
-        nodes[np.uint64(kept)], values[np.uint64(kept)] = nodes[place], value
-        tied = (value == cut) & (ties > 0)
-        ties -= tied
-        kept += (value > cut) | tied
-    return kept
 
 
 @helper
@@ -208,7 +160,7 @@ def _mix(operation: Any, code: Code, scratch: Scratch) -> int:
         indptr, indices, weights = term.indptr, term.indices, term.values
         count = _scaled_copy(term, code, scratch, frontier, masses)
         if indptr:
-            count = heaviest(frontier, masses, count, term.beam, scratch)
+            count = heaviest(frontier, masses, count, term.beam, scratch.histogram, scratch.spare)
             edges = 0
             for place in range(np.uint64(count)):
                 edges += _offset_at(indptr, frontier[place] + 1) - _offset_at(

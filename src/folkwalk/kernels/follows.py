@@ -3,7 +3,7 @@
 import numpy as np
 
 from folkwalk.kernels.jit import Array, kernel
-from folkwalk.kernels.sparse import SparseArrays, nth_largest
+from folkwalk.kernels.sparse import SparseArrays, heaviest
 
 # These bound an item's work. It takes an even sample of its visits; and from each, in either
 # direction, an even sample of any large visit, until it has met so many items.
@@ -20,6 +20,8 @@ def count_near(
     discounts: Array,
     totals: Array,
     touched: Array,
+    strengths: Array,
+    histogram: Array,
     spare: Array,
     nodes: Array,
     counts: Array,
@@ -28,10 +30,10 @@ def count_near(
 
     `visits` has each user's visits in order, `owners` their users, and `occurrences` is its
     transpose. `gap_weights` has a row for later visits and one for earlier ones, and a column for
-    each gap from 0. `totals` is zero between calls.
+    each gap from 0. `totals` and `histogram` are zero between calls.
     """
     for row in range(len(nodes)):
-        item, met = first_item + row, 0
+        item, met = first_item + row, np.int64(0)
         start, stop = occurrences.indptr[item], occurrences.indptr[item + 1]
         stride = 1 + (stop - start) // _MOST_VISITS
         for occurrence in range(start, stop, stride):
@@ -60,17 +62,9 @@ def count_near(
                         totals[near] += weight * visits.values[entry]
         totals[item] = 0
 
-        for place in range(met):
-            totals[touched[place]] *= discounts[touched[place]]
-            spare[place] = totals[touched[place]]
-        width, kept, ties = nodes.shape[1], 0, 0
-        cut = nth_largest(spare, met, width) if met > width else np.float32(0)
-        for place in range(width if cut > 0 else 0):
-            ties += spare[place] == cut
-        for place in range(met):
+        for place in range(np.uint64(met)):
             near = touched[place]
-            if totals[near] > cut or (totals[near] == cut and ties > 0):
-                ties -= totals[near] == cut
-                nodes[row, kept], counts[row, kept] = near, totals[near]
-                kept += 1
-            totals[near] = 0
+            strengths[place], totals[near] = totals[near] * discounts[near], 0
+        for place in range(heaviest(touched, strengths, met, nodes.shape[1], histogram, spare)):
+            if strengths[place]:
+                nodes[row, place], counts[row, place] = touched[place], strengths[place]

@@ -1,10 +1,14 @@
 """Row operations on compressed sparse rows that NumPy and SciPy do too slowly."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from folkwalk.kernels.jit import Array, Index, helper, kernel, quick_kernel
+
+# Floats' top 12 bits order them coarsely, so a histogram of those finds a beam's cut.
+_BUCKET_SHIFT = 19
+BUCKETS = 1 << 12
 
 
 class SparseArrays(NamedTuple):
@@ -79,6 +83,55 @@ def nth_largest(values: Array, count: Index, rank: Index) -> np.float32:
         if wanted < left:
             high = right
     return np.float32(values[wanted])
+
+
+@helper
+def _bucket(value: Any) -> Any:
+    return np.uint32(np.float32(value).view(np.uint32) >> _BUCKET_SHIFT) & np.uint32(BUCKETS - 1)
+
+
+@helper
+def heaviest(
+    nodes: Array, values: Array, count: int, beam: int, histogram: Array, borderline: Array
+) -> int:
+    """Move the `beam` largest of `count` values, none negative, to the front. Return how many.
+
+    `histogram` has BUCKETS counts, which are zero between calls.
+    """
+    if count <= beam:
+        return count
+    top = np.uint32(0)
+    for place in range(np.uint64(count)):
+        histogram[_bucket(values[place])] += 1
+        top = max(top, _bucket(values[place]))
+    cut_bucket, room = np.int64(top), np.int64(beam)
+    while histogram[cut_bucket] < room:
+        room -= histogram[cut_bucket]
+        cut_bucket -= 1
+    for bucket in range(BUCKETS):
+        histogram[bucket] = 0
+
+    contenders, close = np.int64(0), np.int64(0)
+    for place in range(np.uint64(count)):
+        value = values[place]
+        nodes[np.uint64(contenders)], values[np.uint64(contenders)] = nodes[place], value
+        contenders += _bucket(value) >= cut_bucket
+    for place in range(np.uint64(contenders)):
+        borderline[np.uint64(close)] = values[place]
+        close += _bucket(values[place]) == cut_bucket
+    cut = nth_largest(borderline, close, room)
+    ties = 0
+    for place in range(room):
+        ties += borderline[place] == cut
+
+    kept = 0
+    for place in range(np.uint64(contenders)):
+        value = values[place]
+        nodes[np.uint64(kept)], values[np.uint64(kept)] = nodes[place], value
+        tied = (value == cut) & (ties > 0)
+        ties -= tied
+        kept += (value > cut) | tied
+    return kept
 
 
 @kernel

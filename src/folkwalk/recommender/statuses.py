@@ -4,9 +4,9 @@ import numpy as np
 
 from folkwalk.data.row_keys import run_starts
 from folkwalk.data.rows import UNDATED, filled, select
+from folkwalk.graph.allowance import bounded
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.influence import bounded
 
 #: Each status, and the parts of a score that it puts into words.
 STATUSES = {

@@ -11,11 +11,12 @@ from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels import beam as kernels
 from folkwalk.kernels.jit import Array
 from folkwalk.kernels.lanes import aligned_zeros, as_block
+from folkwalk.kernels.sparse import BUCKETS
 from folkwalk.walks.lists import CandidateFilter, Lists
 from folkwalk.walks.program import Instruction, Mix, Power, Program, Repeat, Term
 
 # A pass over every node beats a list of those reached, if a step can follow so many edges for each.
-_EDGES_A_DENSE_NODE = 3
+_EDGES_A_DENSE_NODE = 2
 
 
 class Beam(NamedTuple):
@@ -88,7 +89,7 @@ class BeamExecutor:
                 lengths=np.zeros(len(self.program.sizes), np.int64),
                 totals=totals.ravel(),
                 blocks=as_block(totals),
-                histogram=np.zeros(kernels.BUCKETS, np.int32),
+                histogram=np.zeros(BUCKETS, np.int32),
                 work_nodes=np.empty(widest, np.uint32),
                 work_values=np.empty(widest, np.float32),
                 spare=np.empty(widest, np.float32),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from folkwalk.data.row_keys import locate, run_starts
+from folkwalk.data.row_keys import by_visit, locate
 from folkwalk.data.rows import Saves, filled, select, stack
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
@@ -11,9 +11,7 @@ from folkwalk.models.queries import Queries
 
 def visits(events: Saves) -> tuple[Array, Array]:
     """Each event's visit, and each visit's user. They go by user and time, undated ones first."""
-    times = filled(events, "time")
-    order = np.lexsort((times, events.user))
-    starts = run_starts(events.user[order], times[order])
+    order, starts = by_visit(events.user, filled(events, "time"))
     visit = np.empty(len(order), np.int64)
     visit[order] = starts.cumsum() - 1
     return visit, events.user[order][starts]

@@ -8,12 +8,13 @@ from pydantic import Field
 
 from folkwalk.data.normaliser import as_kind
 from folkwalk.errors import FolkwalkError, shown
+from folkwalk.graph.allowance import bounded
 from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
 from folkwalk.models.base import Between, Factors, Learned, Model
 from folkwalk.models.blend.factorisation import Factorisation
 from folkwalk.models.blend.hyperparameters import Hyperparameters
-from folkwalk.models.blend.influence import bounded, overreaching
+from folkwalk.models.blend.influence import overreaching
 from folkwalk.models.blend.priors import ItemPriors
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.training import learn_weights
@@ -33,10 +34,10 @@ class Blend(Model):
     name: ClassVar[str] = "blend"
 
     beam: Annotated[int, Between(50, 800, log=True)] = Field(
-        default=200, ge=1, description="the nodes that a step starts from; up to 3× on dense data"
+        default=130, ge=1, description="the nodes that a step starts from; up to 3× on dense data"
     )
     fan_out: Annotated[int, Between(100, 1000, log=True)] = Field(
-        default=300, ge=1, description="the edges followed from each node; likewise"
+        default=200, ge=1, description="the edges followed from each node; likewise"
     )
     seed: int = Field(
         default=0, ge=0, description="picks the hold-out and the factorisation's start"

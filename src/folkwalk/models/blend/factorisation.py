@@ -27,6 +27,7 @@ _FEWEST_PAIRS_TO_REUSE = 5000
 _DRIFT = 0.25
 _STARTS = 1024  # random rows, of which each item starts from the sum of three
 _COMMON_TAG = 5  # items
+_MANY_ITEMS = 0.98  # a quantile of users
 _TASKS_A_THREAD = 4
 _ROWS_A_GRAM = 4096
 
@@ -133,6 +134,10 @@ class Factorisation:
         rows, counts = weighted.user_items.matrix, weighted.tagged_items
         if (lone := rows.lengths() == 1).any():  # they link nothing
             rows = rows.where(~lone.repeat(rows.lengths()))
+        if rows.edges:  # a user with far more items than others would bend the factors to them
+            lengths = rows.lengths()
+            many = np.quantile(lengths[lengths > 0], _MANY_ITEMS)
+            rows = rows.scale_rows(many / np.maximum(lengths, many))
         if weighted.item_tags.matrix.edges and weighted.hyperparameters.tag_trust:
             common = np.flatnonzero(counts >= _COMMON_TAG)
             strengths = 2.5 * weighted.hyperparameters.tag_trust * counts[common] ** -0.25

@@ -4,12 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from folkwalk.data.row_keys import run_starts
+from folkwalk.data.row_keys import by_visit
 from folkwalk.data.rows import UNDATED, Saves, filled
 from folkwalk.graph.sparse import Sparse
 from folkwalk.graph.splits import LATEST
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.follows import in_time_order
 
 #: An item with no date counts as this many visits, and days, old.
 OLDEST = 9999
@@ -24,9 +23,9 @@ class History:
         time = filled(events, "time")
         if recent is not None:
             time = np.where((time == UNDATED) & recent.has(events.user, events.item), LATEST, time)
-        order = in_time_order(events.user, time)
+        order, starts = by_visit(events.user, time)
         query, self._time = events.user[order], time[order]
-        visit = run_starts(query, self._time).cumsum()
+        visit = starts.cumsum()
         self._last = query.searchsorted(query, "right") - 1
         self._back = np.minimum(visit[self._last] - visit, OLDEST)
         self._items, self._recent = items, recent

@@ -7,12 +7,13 @@ import numpy as np
 from folkwalk.data.order import ordered_saves
 from folkwalk.data.row_keys import fold_runs, run_starts
 from folkwalk.data.rows import Saves, filled, select, stack
+from folkwalk.graph.allowance import is_public
 from folkwalk.graph.graph import Graph
-from folkwalk.models.blend.influence import is_public
 from folkwalk.models.blend.tag_quality import tag_trust
 from folkwalk.walks.beam import Beam
 
 _USUAL_HISTORY = 45
+_SHALLOW_HISTORIES = 2.5, 7
 _LARGE = 3_000_000  # pairs
 _SAMPLED_PAIRS = 5000
 _ENOUGH_RETURNING_USERS = 1000
@@ -37,6 +38,10 @@ class Hyperparameters:
     goal: str | None = None
     #: Whether a user's own item is ever what they take next.
     repeats: bool = False
+    #: From 0, where users have too few items for factors and popularity to say much, to 1.
+    depth: float = 1
+    #: Whether finding every item's neighbours would take longer than they are worth.
+    large: bool = False
 
     @staticmethod
     def of(graph: Graph, seed: int, goal: str | None = None) -> "Hyperparameters":
@@ -44,11 +49,12 @@ class Hyperparameters:
         targets = (graph.saves if saves_apart else graph.weights).matrix
         history = targets.edges / max(int(np.count_nonzero(targets.lengths())), 1)
         density = float(np.clip(history / _USUAL_HISTORY, 1, 3))
+        depth = float(np.interp(history, _SHALLOW_HISTORIES, [0, 1]))
         # More pairs can fill more factors, until their cost outgrows what they add to the walks.
         pairs = graph.weights.matrix.edges
         rank = 48 if pairs < 100_000 else 64
-        if pairs < _LARGE and (pairs >= 400_000 or density > 2):
-            rank = 128
+        if pairs < _LARGE and depth == 1 and (pairs >= 400_000 or density > 2):
+            rank = 96
         # Tags' rows help the factors to converge, and make each sweep dearer.
         stacked = trust and graph.item_tags.matrix.edges
         sweeps = 10 if pairs < 400_000 and not stacked else 6
@@ -56,12 +62,22 @@ class Hyperparameters:
         dated, ordered = _what_dates_tell(events)
         repeats = goal is not None or (ordered and _repeaters(events) > is_public(graph))
         return Hyperparameters(
-            saves_apart, trust, density, rank, sweeps, dated, ordered, goal, repeats
+            saves_apart,
+            trust,
+            density,
+            rank,
+            sweeps,
+            dated,
+            ordered,
+            goal,
+            repeats,
+            depth,
+            pairs >= _LARGE,
         )
 
     def widened(self, beam: Beam) -> Beam:
-        # The routes through order find the best candidates, so half the beam loses only 0.4%.
-        scale = self.density / 2 if self.ordered else self.density
+        # The routes through order find the best candidates, so the others need less of a beam.
+        scale = self.density * (0.75 if self.ordered else 1)
         return Beam(max(round(beam.width * scale), 1), max(round(beam.fan_out * scale), 1))
 
 
@@ -112,6 +128,8 @@ def _saves_stand_apart(graph: Graph) -> bool:
     saves, user_items = graph.saves.matrix, graph.weights.matrix
     if not 0.05 * user_items.edges < saves.edges < user_items.edges:
         return False
+    if np.count_nonzero(saves.lengths() < user_items.lengths()) <= is_public(graph):
+        return False  # one account cannot decide it
     user, item = graph.user_taggings.user, graph.user_taggings.item
     sample = slice(None, None, 1 + len(user) // _SAMPLED_PAIRS)
     return bool(saves.has(user[sample], item[sample]).mean() > 0.02)

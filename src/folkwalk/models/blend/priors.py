@@ -11,9 +11,10 @@ from folkwalk.models.blend.timeline import Timeline
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 
+#: How the names begin of the cached arrays that depend on the weights.
+PRIOR_ARRAYS = "blend/prior"
+
 _DEFAULT_CANDIDATES = 100
-
-
 _HELD_BACK = -10  # enough to put an item behind all that a walk found
 
 

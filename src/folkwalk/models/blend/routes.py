@@ -13,10 +13,10 @@ from typing import Literal
 import numpy as np
 
 from folkwalk.data.rows import NOBODY, select
+from folkwalk.graph.allowance import allowance
 from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse
 from folkwalk.kernels.jit import Array
-from folkwalk.models.blend.influence import allowance
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.walks.expressions import Scale, Seed, Sharpen, Step, Walk
 
@@ -65,6 +65,19 @@ def _similar_users(weighted: WeightedGraph) -> Walk:
 
 def _closest_users(weighted: WeightedGraph) -> Walk:
     return _to_holders(weighted) @ Sharpen(3, relative=False) @ _to_items(weighted, 1 / 4)
+
+
+def _users_lately(weighted: WeightedGraph) -> Walk:
+    to_items = Step(weighted.late_items) @ Scale(weighted.user_items.T.degrees(-0.3))
+    return _to_holders(weighted) @ to_items
+
+
+def _neighbours(weighted: WeightedGraph) -> Walk:
+    return Step(weighted.neighbours.derive("squared", lambda m: m.with_values(m.values**2)))
+
+
+def _neighbours_twice(weighted: WeightedGraph) -> Walk:
+    return Step(weighted.neighbours) @ Step(weighted.neighbours, 1 / 2)
 
 
 def _distant_users(weighted: WeightedGraph) -> Walk:
@@ -209,18 +222,20 @@ def _prior(root: float, linear: float, confidence: float = 0) -> dict[str, float
 # No history shows what an explicit seed is worth, so this is set by judgement and never moves.
 _EXPLICIT = _prior(6, 3)
 
-# What is learned of popularity mostly offsets the walks' own liking for it. So someone whose items
-# nobody shares, and for whom the walks find little, would get the most obscure items without this.
-_ISOLATED = 2.5
-
 _UNUSED: dict[str, float] = {}
 
 # fmt: off
 ROUTES = (
     Route("users", "similar users", "saves",
-          _prior(1.4, 0.1, -0.4), _prior(0.6, -0.1), "items", _similar_users),
+          _prior(1.1, -0.1, -0.6), _prior(0.3, 0.1, 0.7), "items", _similar_users),
     Route("near_users", "closest users", "saves",
-          _prior(0.4, 0, 1.3), _prior(0.1, 0.2, 0.3), "items", _closest_users),
+          _prior(0.3, 0, 1.1), _UNUSED, "items", _closest_users),
+    Route("late_users", "similar users, lately", "dates",
+          _UNUSED, _prior(0.6, -0.2), "items/fading", _users_lately),
+    Route("neighbours", "closest items", "saves",
+          _prior(0.8, -0.1, 0.2), _UNUSED, "items", _neighbours),
+    Route("far_neighbours", "their closest items", "saves",
+          _prior(-0.2, -0.4, -0.2), _UNUSED, "items", _neighbours_twice),
     # It did not pay for its time, but models of the first release have weights for it.
     Route("far_users", "distant users", "saves",
           _UNUSED, _UNUSED, "items", _distant_users),
@@ -229,9 +244,9 @@ ROUTES = (
     Route("tag_cosine", "matching tags", "tags",
           _prior(0.3, 0.2, -0.3), _UNUSED, "items", _matching_tags),
     Route("tag_walk", "related topics", "tags",
-          _prior(0.8, 0.2, 0.2), _UNUSED, "items", _related_topics),
+          _prior(0.9, 0.2), _UNUSED, "items", _related_topics),
     Route("recent_tags", "recent topics", "tags",
-          _UNUSED, _prior(1.1, 0.3, 0.7), "items/fading", _related_topics),
+          _UNUSED, _prior(0.9, 0.2, 1.0), "items/fading", _related_topics),
     Route("site_tags", "the site's tags", "tags",
           _UNUSED, _UNUSED, "items", _site_tags),
     Route("user_tags", "own tags", "tags",
@@ -241,7 +256,7 @@ ROUTES = (
     Route("friends", "friends", "friends",
           _prior(0.2, 0.2), _prior(0.2, 0.2), "friends", _friends),
     Route("far_friends", "friends of friends", "friends",
-          _prior(0.2, 0.1), _prior(0.2, 0.1), "friends", _friends_of_friends),
+          _prior(0.4, 0.1), _prior(0.2, 0.1), "friends", _friends_of_friends),
     # A visitor can name people even where nobody lists a friend.
     Route("seed_friends", "chosen friends", "saves",
           _EXPLICIT, _EXPLICIT, "friends/chosen", _chosen_friends),
@@ -252,28 +267,28 @@ ROUTES = (
     Route("new_words", "a new item's words", "words",
           _prior(3, 3), _prior(3, 3), "items", _new_words),
     Route("follows", "what follows", "order",
-          _UNUSED, _prior(0.5, 0.3, 1.3), "items/latest", _follows),
+          _UNUSED, _prior(0.3, 0.4, 1.6), "items/latest", _follows),
     Route("last_follows", "what follows the last visit", "order",
-          _UNUSED, _prior(0.5, -0.2, 0.3), "items/last", _follows),
+          _UNUSED, _prior(0.4, 0, 0.2), "items/last", _follows),
     Route("near", "companion items", "order",
-          _UNUSED, _prior(0.1, 0.2, 0.4), "items/latest", _near),
+          _UNUSED, _UNUSED, "items/latest", _near),
     Route("near_twice", "companions' companions", "order",
-          _UNUSED, _prior(0.6, -0.5, -0.6), "items/fading", _near_twice),
+          _UNUSED, _prior(0.8, -0.7, -1.0), "items/fading", _near_twice),
 )
 FACTOR_SCORES = (
     FactorScore("factors", "taste", "saves",
-                {"linear": 2.8, "root": 3.3}, {"linear": 1.1, "root": 2.4}, "items"),
+                {"linear": 2.8, "root": 3.3}, {"linear": 0.5, "root": 2.1}, "items"),
     FactorScore("recent_factors", "recent taste", "order",
-                _UNUSED, {"linear": 0.7, "root": 2.0}, "items/latest"),
+                _UNUSED, {"linear": 0.6, "root": 2.8}, "items/latest"),
 )
 _OTHER_PARTS = (
     Part("popularity", "popularity", "saves",
-         {"log": -0.9, "squared": 1.4, "taggers": 0.3, "isolated": _ISOLATED},
-         {"log": -1.5, "squared": 0.1, "history": -0.7, "isolated": _ISOLATED}),
+         {"log": -0.9, "squared": 1.4, "taggers": 0.3},
+         {"log": -1.7, "squared": 0.1, "history": -0.7}),
     Part("tag_count", "tag count", "tags", {"log": -1.0, "none": 0.5}, {"log": -0.5, "none": 0.1}),
     Part("freshness", "freshness", "dates", {"log": 0.1}, {"log": 0.3, "newest": 0.1}),
     Part("trend", "trend", "dates",
-         {"recent": 0.2}, {"lately": 0.7, "recent": 0.5, "latest": 0.4, "now": 0.5}),
+         {"recent": 0.2}, {"lately": 0.4, "recent": 0.5, "latest": 0.4, "now": 0.5}),
     Part("own", "own history", "repeats", _UNUSED, _UNUSED),
 )
 # fmt: on

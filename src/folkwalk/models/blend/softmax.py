@@ -21,27 +21,30 @@ def fit_softmax(
     counts: Array,
     prior: Mapping[str, float],
     known: Array | float = 0,
+    doubt: float = 1,
+    start: Mapping[str, float] | None = None,
 ) -> dict[str, float]:
     """Minimise the hits' softmax loss plus a penalty on the distance from the prior weights.
 
     Each feature, `hits` and `counts` are questions × candidates; a candidate stands for `counts` of
     its like. `known` is a part of each score that is not to be fitted. A question with many hits
-    counts for less than their number.
+    counts for less than their number. `doubt` holds the weights closer to the prior, and
+    a `start` near the answer saves steps.
     """
-    start = np.array([prior.get(name, 0.0) for name in features])
+    centre = np.array([prior.get(name, 0.0) for name in features])
     rows = hits.any(axis=1)
-    stacked = np.empty((len(start), np.count_nonzero(rows), hits.shape[1]), np.float32)
+    stacked = np.empty((len(centre), np.count_nonzero(rows), hits.shape[1]), np.float32)
     for place, values in enumerate(features.values()):
         stacked[place] = values if rows.all() else values[rows]
     offsets = np.where(counts > 0, known + np.log(np.maximum(counts, 1)), -1e30)
     hits, offsets = hits[rows], offsets[rows].astype(np.float32)
-    flat = stacked.reshape(len(start), -1)
+    flat = stacked.reshape(len(centre), -1)
     targets = (hits * hits.sum(axis=1, keepdims=True) ** -0.25).astype(np.float32)
     totals = targets.sum(axis=1, keepdims=True)
 
     # Built-in weights know the features' proportions better than their overall strength.
-    along = np.outer(start, start) / max(start @ start, 1e-12)
-    penalty = _SHRINKAGE * (np.eye(len(start)) - _FREE_SCALE * along)
+    along = np.outer(centre, centre) / max(centre @ centre, 1e-12)
+    penalty = doubt * _SHRINKAGE * (np.eye(len(centre)) - _FREE_SCALE / doubt * along)
 
     def loss_at(weights: Array) -> tuple[float, Array]:
         scores = (weights.astype(np.float32) @ flat).reshape(hits.shape) + offsets
@@ -49,13 +52,13 @@ def fit_softmax(
         chances = np.exp(np.maximum(scores, -30))
         sums = chances.sum(axis=1, keepdims=True)
         loss = (totals * np.log(sums)).sum(dtype=float) - (targets * scores).sum(dtype=float)
-        return loss + (weights - start) @ penalty @ (weights - start) / 2, chances / sums
+        return loss + (weights - centre) @ penalty @ (weights - centre) / 2, chances / sums
 
     with one_blas_thread():
-        weights = start
+        weights = np.array([(start or prior).get(name, 0.0) for name in features])
         loss, chances = loss_at(weights)
         for _ in range(_MOST_STEPS):
-            gradient = flat @ (chances * totals - targets).ravel() + penalty @ (weights - start)
+            gradient = flat @ (chances * totals - targets).ravel() + penalty @ (weights - centre)
             means = np.einsum("fuc,uc->fu", stacked, chances) * np.sqrt(totals.T)
             roots, curvature = np.sqrt(chances * totals).ravel(), -(means @ means.T).astype(float)
             for span in spans(len(roots), _CANDIDATES_A_PIECE):

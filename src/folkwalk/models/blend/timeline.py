@@ -8,11 +8,11 @@ import numpy as np
 
 from folkwalk.data.row_keys import run_starts
 from folkwalk.data.rows import UNDATED, filled, select
+from folkwalk.graph.allowance import is_public
 from folkwalk.graph.sparse import Sparse
 from folkwalk.graph.splits import LATEST, latest
 from folkwalk.kernels.jit import Array, frozen
 from folkwalk.kernels.timeline import keep_earliest, ration, total_before
-from folkwalk.models.blend.influence import is_public
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 
 _WINDOWS = {"now": 0.002, "latest": 0.01, "recent": 0.05, "lately": 0.15}  # shares of the events
@@ -121,6 +121,9 @@ class Timeline:
             takers[stated != UNDATED] = stated[stated != UNDATED, None]
         first, second, third = (takers[:, place].copy() for place in range(3))
         self._confirmed_at, self._third = second, third
+        # An undated row, which one account could put on every item, does not make an item old.
+        self._appeared = np.where(first == UNDATED, second, first)
+        self._appeared[first == LATEST] = UNDATED
 
         births: Array = np.where(self._third < LATEST, second, first)
         births[self._confirmed_at == LATEST] = LATEST
@@ -150,6 +153,10 @@ class Timeline:
         for prefix, tally in self._tallies.items():
             features |= {prefix + n: v * confirmed for n, v in tally.trends(items, now).items()}
         return features
+
+    def existed(self, items: Array, now: Array) -> Array:
+        # Strictly before, since an item may be dated by the very event that is hidden.
+        return np.asarray(self._appeared[items] < now[:, None])
 
     def newest(self, now: Array, count: int) -> Array:
         """For each moment, the items that were newest then, or -1."""

@@ -11,6 +11,7 @@ from folkwalk.graph.graph import Graph
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend.factorisation import Factorisation
 from folkwalk.models.blend.kinds import kind_worth
+from folkwalk.models.blend.priors import PRIOR_ARRAYS
 from folkwalk.models.blend.questions import cold_items, questions, remaining
 from folkwalk.models.blend.scorer import BlendScorer
 from folkwalk.models.blend.softmax import fit_softmax
@@ -21,6 +22,8 @@ from folkwalk.walks.beam import Beam
 
 # Small data gives few hits, so it is held out several times over, which costs little there.
 _PAIRS_WANTED, _FEWEST_PAIRS_FOR_FOLDS, _MOST_FOLDS = 10_000, 100, 10
+# The first questions show how many it takes for the roots of their hits to add up to this.
+_FIRST_QUESTIONS, _EVIDENCE = 512, 2200
 _FEWEST_PAIRS_TO_WARN = 300  # with fewer, nobody would expect much to be learned
 _FEWEST_FOR_MAXIMA = 30
 # Where all histories are alike, one that differs a little must not look extreme.
@@ -41,11 +44,10 @@ _LEAST_FOR_NEW_ITEMS = {"new_words:root": 0.5, "new_words:linear": 0.0}
 def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
     pairs = whole.targets.matrix.edges
     weights = Weights.built_in(whole.hyperparameters)
-    folds = 1
-    if pairs >= _FEWEST_PAIRS_FOR_FOLDS:
-        folds = min(max(_PAIRS_WANTED // pairs, 1), _MOST_FOLDS)
+    folds, doubt = _folds(pairs), _doubt(pairs, whole.hyperparameters.ordered)
 
     found: list[TrainingSet] = []
+    draft = weights
     for fold in range(folds):
         asked = questions(whole, seed + fold)
         if not len(asked.users):
@@ -63,15 +65,21 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
         scorer = BlendScorer(rest.graph, rest, factors, weights, beam)
         if builder.dated:
             weights = replace(weights, cold_start=_for_cold_start(builder.unwalked(), weights))
-        found.append(builder.walked(scorer, whole.hyperparameters.repeats))
+        found.append(first := builder.walked(scorer, slice(_FIRST_QUESTIONS)))
+        evidence = np.sqrt(first.new.hits.sum(axis=1)).sum()
+        needed = min(int(_FIRST_QUESTIONS * _EVIDENCE / max(evidence, 1)), len(asked.users))
+        if needed > _FIRST_QUESTIONS:
+            # The other questions then show what these weights rank too high, as serving would.
+            draft = _for_new_items(weights, first, doubt) if evidence else weights
+            rest.graph.cache.forget(PRIOR_ARRAYS)
+            scorer = BlendScorer(rest.graph, rest, factors, draft, beam)
+            found.append(builder.walked(scorer, slice(_FIRST_QUESTIONS, needed)))
         if builder.dated:  # only one set of pairs is the latest
             break
     if found := [fold for fold in found if len(fold.maxima)]:
         examples = TrainingSet.joined(found)
-        if pairs < _FEWEST_PAIRS_FOR_FOLDS:
-            # A question or two could teach that an item with no factors beats any walk.
-            examples.new.features["popularity:factors"] *= 0
-        return _fitted(weights, examples)
+        weights = _for_new_items(weights, examples, doubt, draft.values)
+        return _for_own_items(weights, examples) if examples.own.hits.size else weights
     if pairs >= _FEWEST_PAIRS_TO_WARN:
         warnings.warn(
             "Blend could not learn from this data, and keeps its built-in weights: nothing that "
@@ -82,22 +90,40 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
     return weights
 
 
-def _fitted(weights: Weights, found: TrainingSet) -> Weights:
-    """First what ranks the items that are new to a user; then where their own come among those."""
+def _folds(pairs: int) -> int:
+    enough = pairs >= _FEWEST_PAIRS_FOR_FOLDS
+    return min(max(_PAIRS_WANTED // pairs, 1), _MOST_FOLDS) if enough else 1
+
+
+def _doubt(pairs: int, ordered: bool) -> float:
+    """How much closer to the built-in weights scarce data is held.
+
+    Its quirks, or one account's, could otherwise teach anything, such as that walks lead astray.
+    With an order there are more weights to learn, and no folds to learn them from.
+    """
+    return float(np.clip(_PAIRS_WANTED * (1 + ordered) / max(pairs, 1), 1, _MOST_FOLDS))
+
+
+def _for_new_items(
+    weights: Weights, found: TrainingSet, doubt: float, start: dict[str, float] | None = None
+) -> Weights:
+    """What ranks the items that are new to a user."""
     weights = replace(weights, maxima=_usual_maxima(found.routes, found.maxima))
     features = weights.features(found.routes, found.new.route_scores, found.maxima)
     values = weights.values | fit_softmax(
-        features | found.new.features, found.new.hits, found.new.counts, weights.values
+        features | found.new.features,
+        found.new.hits,
+        found.new.counts,
+        weights.values,
+        doubt=doubt,
+        start=start,
     )
     values |= {name: max(values[name], least) for name, least in _LEAST_FOR_NEW_ITEMS.items()}
-    weights = replace(weights, values=values)
-    if not found.own.hits.size:
-        return weights
-    return replace(weights, values=values | _for_own_items(weights, found))
+    return replace(weights, values=values)
 
 
-def _for_own_items(weights: Weights, found: TrainingSet) -> dict[str, float]:
-    """All of a question's new items, at the scores already learned, stand as one more candidate."""
+def _for_own_items(weights: Weights, found: TrainingSet) -> Weights:
+    """Where a user's own items come among the new, which stand together as one more candidate."""
 
     def scores(examples: Examples) -> tuple[Array, Array]:
         walked = weights.features(found.routes, examples.route_scores, found.maxima)
@@ -115,7 +141,8 @@ def _for_own_items(weights: Weights, found: TrainingSet) -> dict[str, float]:
     hits = np.hstack([own.hits * own.counts, new.hits.sum(axis=1, keepdims=True)])
     counts = np.hstack([own.counts, np.ones_like(together)])
     offsets = np.hstack([walked + priors, together])
-    return fit_softmax(features, hits, counts, _OWN_PRIOR, offsets)
+    learned = fit_softmax(features, hits, counts, _OWN_PRIOR, offsets)
+    return replace(weights, values=weights.values | learned)
 
 
 def _for_cold_start(examples: Examples, weights: Weights) -> dict[str, float]:

@@ -22,7 +22,7 @@ from folkwalk.runtime.threads import in_parallel, spans
 from folkwalk.walks.lists import CandidateFilter
 
 # Only the top of a list is ever seen, and weights that also fit the tail rank it 2-5% worse.
-_CANDIDATES = 192
+_CANDIDATES = 128
 _NEWEST = 48
 _OWN = 64
 # Of the misses, all are kept down to the first rank, then one in 4, then one in 12.
@@ -30,8 +30,6 @@ _THINNING = (32, 1), (96, 4), (_CANDIDATES, 12)
 _MISSES = 60  # about what that leaves
 _ROOM_FOR_HITS = 16  # where histories are of a usual length
 _QUESTIONS_A_TASK = 128
-# The first questions show how many it takes for the roots of their hits to add up to this.
-_FIRST_QUESTIONS, _EVIDENCE = 512, 2200
 _COLD_START_QUESTIONS = 1000
 
 
@@ -90,7 +88,7 @@ class TrainingSetBuilder:
             whole.graph.rows.user_hashes()[asked.users] + asked.now.view(np.uint64), 0
         )
         self._item_lots = draws(whole.graph.rows.item_hashes(), 1)
-        self._asked = asked
+        self._asked, self._cold = asked, cold
         self._recent = select(asked.recent, ~cold[asked.recent.item])
 
     def queries(self, numbers: Array) -> Queries:
@@ -109,23 +107,20 @@ class TrainingSetBuilder:
             recent=known.nodes._replace(items=added),
         )
 
-    def walked(self, scorer: BlendScorer, with_own: bool) -> TrainingSet:
-        """From each question's best items by a scorer of `rest`, the newest, and the user's own."""
-        order = np.argsort(self._lots, kind="stable")
+    def walked(self, scorer: BlendScorer, places: slice) -> TrainingSet:
+        """From each question's best items by a scorer of `rest`, the newest, and the user's own.
 
-        def extracted(numbers: Array) -> list[TrainingSet]:
-            tasks = spans(len(numbers), _QUESTIONS_A_TASK)
-            parts = in_parallel(
-                lambda span: self._extract(scorer, numbers[span], with_own * _OWN),
-                tasks,
-                self._rest.graph.threads,
-            )
-            return list(track(parts, len(tasks), "Learning weights"))
-
-        first = extracted(order[:_FIRST_QUESTIONS])
-        evidence = sum(np.sqrt(part.new.hits.sum(axis=1)).sum() for part in first)
-        needed = int(_FIRST_QUESTIONS * _EVIDENCE / max(evidence, 1))
-        return TrainingSet.joined(first + extracted(order[_FIRST_QUESTIONS:needed]))
+        `places` picks the questions, from a random order.
+        """
+        numbers = np.argsort(self._lots, kind="stable")[places]
+        own_width = _OWN * self._whole.hyperparameters.repeats
+        tasks = spans(len(numbers), _QUESTIONS_A_TASK)
+        parts = in_parallel(
+            lambda span: self._extract(scorer, numbers[span], own_width),
+            tasks,
+            self._rest.graph.threads,
+        )
+        return TrainingSet.joined(list(track(parts, len(tasks), "Learning weights")))
 
     def unwalked(self) -> Examples:
         """From the most saved items and the newest, all that a cold-start user can be shown."""
@@ -197,16 +192,15 @@ class TrainingSetBuilder:
             known[:, :first_newest] &= ~self._timeline.among_newest(
                 items[:, :first_newest], self._asked.now[numbers], _NEWEST
             )
-        if (appeared := self._whole.graph.rows.item_time) is not None and self.dated:
-            # Strictly before, since an item may be dated by the very event that is hidden.
-            known &= appeared[items] < self._asked.now[numbers, None]
+        if self.dated:
+            known &= self._timeline.existed(items, self._asked.now[numbers])
         return known
 
     def _item_features(self, items: Array, numbers: Array) -> dict[str, Array]:
         items, now = np.maximum(items, 0), self._asked.now[numbers]
         savers, dated = self._rest.savers[items], self._timeline.features(items, now)
         if self.dated:
-            warm = savers > 0
+            warm = ~self._cold[items]
             savers = self._timeline.savers(items, now) * warm
             dated |= {name: v * warm for name, v in dated.items() if name.startswith("trend")}
         features = popularity_features(self._rest, items, savers, self._factor_lengths) | dated

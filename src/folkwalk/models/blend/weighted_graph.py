@@ -13,13 +13,14 @@ from folkwalk.graph.relation import Relation
 from folkwalk.graph.sparse import Sparse, inverse, raised
 from folkwalk.kernels.jit import Array
 from folkwalk.models.blend import influence
-from folkwalk.models.blend.follows import Visits
+from folkwalk.models.blend.follows import Visits, late_pairs
 from folkwalk.models.blend.hyperparameters import Hyperparameters, dated_posts, with_posts
 from folkwalk.models.blend.tag_quality import tag_worth
 from folkwalk.models.blend.words import item_words
 
 _HOLDERS_OF_DOUBT = 5  # an item with this many is taken to be halfway to the usual rate of repeats
 _MOST_REPEATS = 10  # of one holder
+_NEIGHBOURS = 50
 _TAGGED_ONLY, MOST_STRENGTH = 0.3, 3  # beside a usual save's 1
 
 
@@ -136,10 +137,28 @@ class WeightedGraph:
             f"blend/{name}", (graph.items,) * 2, lambda: visits().near(later, earlier)
         )
 
+    @property
+    def neighbours(self) -> Relation:
+        """From each item to those that its holders most often hold too."""
+        graph, held = self.graph, self.user_items
+
+        def make() -> Sparse:
+            return Visits.of_users(held.matrix, graph.threads).near([1], [0], _NEIGHBOURS)
+
+        return graph.relation("blend/neighbours", (graph.items,) * 2, make)
+
+    @property
+    def late_items(self) -> Relation:
+        """From each user to what they took late in the site's history."""
+        graph, posts, shape = self.graph, self.posts, self.targets.shape
+        return graph.relation(
+            "blend/late_items", shape, lambda: late_pairs(with_posts(graph, posts), shape)
+        )
+
     @cached_property
     def _visits(self) -> Callable[[], Visits]:
         graph, posts = self.graph, self.posts
-        return cache(lambda: Visits(with_posts(graph, posts), graph.items, graph.threads))
+        return cache(lambda: Visits.of_events(with_posts(graph, posts), graph.items, graph.threads))
 
     @cached_property
     def savers(self) -> Array:

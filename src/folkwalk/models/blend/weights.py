@@ -15,6 +15,9 @@ from folkwalk.models.blend.routes import PARTS, FactorScore, Route
 
 _FACTOR_SCALE = 5  # brings factor scores to the routes' range
 _CONFIDENCE_A_DEVIATION = MOST_CONFIDENCE / 3
+# What is learned of popularity mostly offsets the walks' own liking for it. So someone whose items
+# nobody shares, and for whom the walks find little, would get the most obscure items without this.
+_ISOLATED = 2.5
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,15 @@ class Weights:
     def built_in(hyperparameters: Hyperparameters) -> "Weights":
         values: dict[str, float] = {}
         for part in PARTS.values():
+            if hyperparameters.large and part.id in ("neighbours", "far_neighbours"):
+                continue
             explicit = isinstance(part, Route) and part.seed.endswith("/chosen")
             trust = hyperparameters.tag_trust if part.source == "tags" and not explicit else 1
+            if isinstance(part, FactorScore) or part.id in ("popularity", "tag_count"):
+                trust *= hyperparameters.depth
             prior = part.ordered_prior if hyperparameters.ordered else part.prior
             values |= {f"{part.id}:{basis}": trust * weight for basis, weight in prior.items()}
-        return Weights(values)
+        return Weights(values | {"popularity:isolated": _ISOLATED})
 
     def uses(self, part: str) -> bool:
         return any(feature.startswith(f"{part}:") for feature in self.values)
