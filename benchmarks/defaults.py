@@ -1,6 +1,6 @@
 """Blend beside implicit's ALS at its defaults, from frames to everyone's top 10; and an update.
 
-python -m benchmarks.defaults cases/delicious dated-cases/beauty-next ...
+python -m benchmarks.defaults cases/delicious dated-cases/beauty-next generated/dense ...
 
 Both run on one thread and are timed by the processor, so that other work disturbs them little.
 """
@@ -21,6 +21,9 @@ import folkwalk as fw
 from benchmarks.common import SHARED
 
 PAIR = ["user_id", "item_id"]
+# Users, items and pairs.
+GENERATED = {"generated/dense": (6000, 3400, 10**6), "generated/sparse": (100_000, 50_000, 10**6)}
+TOPICS = 10
 
 
 def timed(work: Callable):
@@ -31,6 +34,23 @@ def timed(work: Callable):
 
 def fitted(tables: dict[str, pl.DataFrame]) -> fw.Recommender:
     return fw.fit(fw.Dataset(**tables), threads=1)
+
+
+def generated(users: int, items: int, pairs: int) -> dict[str, pl.DataFrame]:
+    """Undated saves of power-law items, most of them from the user's own topic."""
+    random = np.random.default_rng(0)
+    user = (users * random.random(2 * pairs) ** 1.5).astype(np.int64)
+    item = (items * random.random(2 * pairs) ** 2.5).astype(np.int64)
+    item = np.where(random.random(2 * pairs) < 0.6, item - item % TOPICS + user % TOPICS, item)
+    saves = pl.DataFrame([user, item], PAIR, orient="col")
+    return {"saves": saves.unique(maintain_order=True).head(pairs)}
+
+
+def tables_of(case: str) -> dict[str, pl.DataFrame]:
+    if case in GENERATED:
+        return generated(*GENERATED[case])
+    files = (SHARED / case / f"{name}.parquet" for name in ("saves", "tags", "friends", "items"))
+    return {file.stem: pl.read_parquet(file) for file in files if file.exists()}
 
 
 def als(tables: dict[str, pl.DataFrame]) -> None:
@@ -48,10 +68,7 @@ def main(cases: list[str]) -> None:
     )
     ratios = []
     for case in cases:
-        files = (
-            SHARED / case / f"{name}.parquet" for name in ("saves", "tags", "friends", "items")
-        )
-        tables = {file.stem: pl.read_parquet(file) for file in files if file.exists()}
+        tables = tables_of(case)
         fitted(tables)  # compiles or loads the kernels for its rank
         model, fit = timed(partial(fitted, tables))
         lists = timed(partial(model.recommend, model.users))[1]

@@ -92,14 +92,14 @@ def _bucket(value: Any) -> Any:
 
 @helper
 def heaviest(
-    nodes: Array, values: Array, count: int, beam: int, histogram: Array, borderline: Array
+    nodes: Array, values: Array, count: Index, beam: int, histogram: Array, borderline: Array
 ) -> int:
     """Move the `beam` largest of `count` values, none negative, to the front. Return how many.
 
     `histogram` has BUCKETS counts, which are zero between calls.
     """
     if count <= beam:
-        return count
+        return int(count)
     top = np.uint32(0)
     for place in range(np.uint64(count)):
         histogram[_bucket(values[place])] += 1
