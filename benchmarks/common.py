@@ -19,7 +19,7 @@ THREADS = 2
 
 def read_case(name: str) -> tuple[dict[str, pl.DataFrame], pl.DataFrame]:
     """A frozen case's training tables, and its held-out pairs."""
-    files = sorted((SHARED / "cases" / name).glob("*.parquet"))
+    files = sorted(SHARED.glob(f"*cases/{name}/*.parquet"))
     if not files:
         raise SystemExit(f"No case {name} under {SHARED}. Set FOLKWALK_SHARED.")
     tables = {file.stem: pl.read_parquet(file) for file in files}

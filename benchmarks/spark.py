@@ -140,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["throughput", "als"])
     parser.add_argument("--seconds", type=float, default=30, help="the batch's local time")
-    parser.add_argument("--case", default="gowalla", help="a case with saves")
+    parser.add_argument("--case", default="gowalla", help="one with saves; undated, for als")
     parser.add_argument("--rounds", type=int, default=3, help="the best of these counts")
     options = parser.parse_args()
     tables, test = read_case(options.case)
