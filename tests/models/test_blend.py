@@ -1,5 +1,6 @@
 """What is particular to Blend. The conformance suite covers the rest."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -16,10 +17,12 @@ from folkwalk.kernels.factors import refine_rows
 from folkwalk.kernels.jit import frozen
 from folkwalk.kernels.lanes import aligned_zeros, as_block
 from folkwalk.models.blend import softmax
+from folkwalk.models.blend.follows import Visits
 from folkwalk.models.blend.hyperparameters import Hyperparameters
 from folkwalk.models.blend.tag_quality import tag_worth
 from folkwalk.models.blend.timeline import Timeline
 from folkwalk.models.blend.weighted_graph import WeightedGraph
+from folkwalk.models.blend.weights import Weights
 from folkwalk.models.queries import Queries
 from folkwalk.walks import beam as beam_executor
 
@@ -61,9 +64,9 @@ def test_ten_rows_give_sensible_lists():
     assert best.select("item_id", "source").rows() == [("z", "walk"), ("r", "walk")]
 
 
-@pytest.mark.parametrize("beam", [3, 200])
+@pytest.mark.parametrize("beam", [3, 200])  # sparse routes, and dense ones
 def test_skipping_hopeless_items_changes_no_list(beam):
-    model = fw.fit(fw.Dataset(*clubs()), fw.Blend(beam=beam))
+    model = fw.fit(fw.Dataset(*clubs()), fw.Blend(beam=beam, fan_out=100))
     users, items = np.arange(40), model.graph.items
     queries = Queries.of_users(model.graph, users)
     everything = Sparse.stack([Sparse.one_row(np.arange(items), items)] * len(users))
@@ -97,16 +100,32 @@ def test_a_few_random_pairs_do_not_teach_that_walks_lead_astray():
         assert weights["users:root"] + weights["users:linear"] > 0
 
 
-def test_neighbours_match_their_formula():
-    graph = Graph(fw.Dataset(clubs(60, 40, 3)[0]).rows)
-    held = graph.user_items.matrix.to_scipy().toarray()
+@pytest.mark.parametrize("smallest", [0.5, 1e-30])
+def test_neighbours_are_the_strongest_by_their_formula(smallest):
+    random = np.random.default_rng(0)
+    held = smallest ** random.random((300, 100)) * (random.random((300, 100)) < 0.2)
+    found = Visits.of_users(Sparse.from_scipy(held), threads=1).near([1], [0], 50).to_scipy()
     held *= held.sum(axis=1, keepdims=True) ** -0.3
     together, mass = held.T @ held, held.sum(axis=0)
     np.fill_diagonal(together, 0)
-    found = (
-        WeightedGraph(graph, Hyperparameters.of(graph, 0)).neighbours.matrix.to_scipy().toarray()
-    )
-    np.testing.assert_allclose(found, together / np.outer(mass**0.5, mass**0.3), rtol=1e-5)
+    together /= np.outer(mass**0.5, mass**0.3)
+    together[together < np.sort(together)[:, [-50]]] = 0
+    np.testing.assert_allclose(found.toarray(), together, rtol=1e-4, atol=1e-30)
+
+
+def test_weights_that_fade_to_almost_nothing_still_give_lists():
+    saves, _ = clubs(300, 100, 8)
+    fading = 0.5 ** np.random.default_rng(0).uniform(0, 120, len(saves))
+    listed = fw.fit(fw.Dataset(saves.with_columns(weight=fading))).recommend(range(300), k=1)
+    assert (listed["item_id"] % 10 == listed["user_id"] % 10).mean() > 0.3  # 0.1 by chance
+
+
+def test_built_in_weights_follow_the_shape_of_the_data():
+    usual = Hyperparameters.of(Graph(fw.Dataset(clubs()[0]).rows), 0)
+    shallow = Hyperparameters.of(Graph(fw.Dataset(clubs(size=2)[0]).rows), 0)
+    assert Weights.built_in(usual)["factors:root"] > Weights.built_in(shallow)["factors:root"] == 0
+    assert Weights.built_in(usual).uses("neighbours")
+    assert not Weights.built_in(replace(usual, large=True)).uses("neighbours")
 
 
 def test_the_route_through_similar_users_follows_its_formula():

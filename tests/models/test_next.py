@@ -166,6 +166,14 @@ def test_one_timestamp_on_every_row_is_as_good_as_none():
     assert (lists[0] == lists[1]).mean() > 0.95
 
 
+def test_an_undated_export_beside_its_log_keeps_the_order():
+    saves = phases()
+    model = fw.fit(fw.Dataset(pl.concat([saves, saves.drop("timestamp")], how="diagonal")))
+    last = saves.sort("timestamp").group_by("user_id").agg(last=pl.col("item_id").last() % 5)
+    listed = model.recommend(range(400)).join(last, on="user_id")
+    assert (listed["item_id"] % 5 == listed["last"]).mean() > 0.8
+
+
 def test_blend_says_when_it_could_not_learn():
     with pytest.warns(fw.FolkwalkWarning, match="could not learn"):
         fw.fit(fw.Dataset({"user_id": range(2000), "item_id": range(2000)}))

@@ -192,7 +192,7 @@ def test_bare_quotes_are_text(write):
         ("a.parquet", b"PAR1 cut short", "not sound Parquet"),
         ("a.xlsx", b"PK\3\4 cut short", "damaged"),
         ("a.zip", b"not a zip", "damaged"),
-        ("a.csv.gz", gzip.compress(b"user,item\nu,x\n")[:-9], "damaged"),
+        ("a.csv.gz", gzip.compress(b"user,item\nu,x\n", mtime=0)[:-9], "damaged"),
         ("a.html", "<p>Hello</p>", "not a bookmark export"),
     ],
 )

@@ -58,8 +58,10 @@ def count_near(
                         first += step
                         near = np.uint32(visits.indices[entry])
                         touched[np.uint64(met)] = near
-                        met += totals[near] == 0
+                        was_empty = totals[near] == 0
                         totals[near] += weight * visits.values[entry]
+                        # Tiny weights can round to 0, and must not list an item twice.
+                        met += was_empty & (totals[near] != 0)
         totals[item] = 0
 
         for place in range(np.uint64(met)):

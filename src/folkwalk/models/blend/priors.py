@@ -11,7 +11,7 @@ from folkwalk.models.blend.timeline import Timeline
 from folkwalk.models.blend.weighted_graph import WeightedGraph
 from folkwalk.models.blend.weights import Weights
 
-#: How the names begin of the cached arrays that depend on the weights.
+#: How the names begin of the cached arrays that depend on the parts' weights.
 PRIOR_ARRAYS = "blend/prior"
 
 _DEFAULT_CANDIDATES = 100

@@ -270,6 +270,7 @@ ROUTES = (
           _UNUSED, _prior(0.3, 0.4, 1.6), "items/latest", _follows),
     Route("last_follows", "what follows the last visit", "order",
           _UNUSED, _prior(0.4, 0, 0.2), "items/last", _follows),
+    # This and the site's tags serve only "more like this".
     Route("near", "companion items", "order",
           _UNUSED, _UNUSED, "items/latest", _near),
     Route("near_twice", "companions' companions", "order",

@@ -69,7 +69,7 @@ def learn_weights(whole: WeightedGraph, beam: Beam, seed: int) -> Weights:
         evidence = np.sqrt(first.new.hits.sum(axis=1)).sum()
         needed = min(int(_FIRST_QUESTIONS * _EVIDENCE / max(evidence, 1)), len(asked.users))
         if needed > _FIRST_QUESTIONS:
-            # The other questions then show what these weights rank too high, as serving would.
+            # The other questions then show what these weights rank too high.
             draft = _for_new_items(weights, first, doubt) if evidence else weights
             rest.graph.cache.forget(PRIOR_ARRAYS)
             scorer = BlendScorer(rest.graph, rest, factors, draft, beam)

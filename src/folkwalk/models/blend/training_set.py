@@ -84,6 +84,8 @@ class TrainingSetBuilder:
         self.dated = bool((asked.now != LATEST).any())
         self._whole = whole
         self._timeline = Timeline(whole)
+        # Events can have an order though no pair has a date, if each also has an undated event.
+        self._replays = self.dated and self._timeline.dated
         self._lots = draws(
             whole.graph.rows.user_hashes()[asked.users] + asked.now.view(np.uint64), 0
         )
@@ -192,14 +194,14 @@ class TrainingSetBuilder:
             known[:, :first_newest] &= ~self._timeline.among_newest(
                 items[:, :first_newest], self._asked.now[numbers], _NEWEST
             )
-        if self.dated:
+        if self._replays:
             known &= self._timeline.existed(items, self._asked.now[numbers])
         return known
 
     def _item_features(self, items: Array, numbers: Array) -> dict[str, Array]:
         items, now = np.maximum(items, 0), self._asked.now[numbers]
         savers, dated = self._rest.savers[items], self._timeline.features(items, now)
-        if self.dated:
+        if self._replays:
             warm = ~self._cold[items]
             savers = self._timeline.savers(items, now) * warm
             dated |= {name: v * warm for name, v in dated.items() if name.startswith("trend")}
