@@ -48,9 +48,8 @@ def to_log(request: Event, meanings: Meanings, *, stamp: bool) -> Event:
             if (side, table) == ("add", "saves") and _are_plain(rows, request):
                 event.setdefault(side, {})[table] = _plain_saves(rows, meanings)
                 continue
-            if side == "remove" and all(
-                row.keys() <= ID_COLUMNS for row in rows
-            ):  # ids need no frame
+            # Ids alone need no frame.
+            if side == "remove" and all(row.keys() <= ID_COLUMNS for row in rows):
                 event.setdefault(side, {})[table] = [
                     {name: canonical(id) for name, id in row.items()} for row in rows
                 ]

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from folkwalk.data.dates import DAY
 from folkwalk.data.row_keys import by_visit
 from folkwalk.data.rows import UNDATED, Saves, filled
 from folkwalk.graph.sparse import Sparse
@@ -12,7 +13,6 @@ from folkwalk.kernels.jit import Array
 
 #: An item with no date counts as this many visits, and days, old.
 OLDEST = 9999
-_DAY = 86_400e6
 
 
 class History:
@@ -44,7 +44,7 @@ class History:
 
     @cached_property
     def _event_days(self) -> Array:
-        days = self._time / _DAY
+        days = self._time / DAY
         return np.asarray(np.minimum(days[self._last] - days, OLDEST))
 
     def worth(self, kind_worth: Array) -> Array:

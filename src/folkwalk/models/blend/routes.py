@@ -50,7 +50,11 @@ class FactorScore(Part):
 
 
 def _to_items(weighted: WeightedGraph, beam_scale: float = 1) -> Walk:
-    return Step(weighted.user_items, beam_scale) @ Scale(weighted.user_items.T.degrees(-0.3))
+    return Step(weighted.user_items, beam_scale) @ _less_if_popular(weighted)
+
+
+def _less_if_popular(weighted: WeightedGraph) -> Walk:
+    return Scale(weighted.user_items.T.degrees(-0.3))
 
 
 def _to_holders(weighted: WeightedGraph, beam_scale: float = 1, discount: float = 0.5) -> Walk:
@@ -68,8 +72,7 @@ def _closest_users(weighted: WeightedGraph) -> Walk:
 
 
 def _users_lately(weighted: WeightedGraph) -> Walk:
-    to_items = Step(weighted.late_items) @ Scale(weighted.user_items.T.degrees(-0.3))
-    return _to_holders(weighted) @ to_items
+    return _to_holders(weighted) @ Step(weighted.late_items) @ _less_if_popular(weighted)
 
 
 def _neighbours(weighted: WeightedGraph) -> Walk:

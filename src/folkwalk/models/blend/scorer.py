@@ -273,7 +273,7 @@ class BlendScorer(WalkScorer):
         if not hasattr(self._local, "workspace"):
             items, rank = self.graph.items, self.weighted.hyperparameters.rank
             ceilings = aligned_zeros(1 + items // BLOCK, BLOCK)
-            ceilings[:] = -np.inf
+            ceilings.ravel()[items:] = -np.inf  # sparse routes leave the rest untouched
             solutions = as_block(aligned_zeros(len(self._solved), rank))
             marks = np.zeros(items, np.uint8)
             self._local.workspace = Workspace(

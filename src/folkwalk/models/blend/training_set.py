@@ -27,7 +27,7 @@ _NEWEST = 48
 _OWN = 64
 # Of the misses, all are kept down to the first rank, then one in 4, then one in 12.
 _THINNING = (32, 1), (96, 4), (_CANDIDATES, 12)
-_MISSES = 60  # about what that leaves
+_MISSES = 60  # room for what that leaves, which is about 50
 _ROOM_FOR_HITS = 16  # where histories are of a usual length
 _QUESTIONS_A_TASK = 128
 _COLD_START_QUESTIONS = 1000
